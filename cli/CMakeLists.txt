@@ -1,0 +1,18 @@
+# In the order that `oatrace --help` lists them.
+set(commands devices metrics record mark control info verify report stalls diff check convert simulate)
+if(NOT OATRACE_RECORDER)
+  list(REMOVE_ITEM commands devices record mark control simulate)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB present CONFIGURE_DEPENDS commands/*.c)
+foreach(command ${commands})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/commands/${command}.c)
+    list(APPEND sources commands/${command}.c)
+    string(APPEND command_list "X(${command})")
+  endif()
+endforeach()
+set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS "CLI_COMMANDS=${command_list}")
+
+add_executable(oatrace ${sources})
+target_link_libraries(oatrace PRIVATE oatrace_objects)

@@ -1,0 +1,58 @@
+#include <errno.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+/* The build defines CLI_COMMANDS, since it leaves out the recorder's commands on request. */
+#define X(name) extern const struct cli_command cli_##name;
+CLI_COMMANDS
+#undef X
+
+#define X(name) &cli_##name,
+static const struct cli_command *const commands[] = { CLI_COMMANDS NULL };
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: oatrace COMMAND [OPTION...]\n\n"
+	      "Record Intel GPU performance counters, and analyze them anywhere.\n\nCommands:\n",
+	      out);
+	for (const struct cli_command *const *command = commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fputs("\n'oatrace COMMAND --help' describes a command.\n", out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return CLI_FAILED;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		printf("oatrace %s\n", oatrace_version());
+		return CLI_OK;
+	}
+	bool help = !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+
+	if (help && argc == 2) {
+		print_usage(stdout);
+		return CLI_OK;
+	}
+	for (const struct cli_command *const *command = commands; *command; command++) {
+		if (!strcmp((*command)->name, argv[1 + help]))
+			return help ? cli_run(*command, 2, (char *[]){ argv[2], "--help", NULL })
+				    : cli_run(*command, argc - 1, argv + 1);
+	}
+	return cli_fail("'%s' is not a command; 'oatrace --help' lists them", argv[1 + help]);
+}
+
+int main(int argc, char **argv)
+{
+	static char message_line[4096];
+
+	setvbuf(stderr, message_line, _IOLBF, sizeof message_line);
+	int status = dispatch(argc, argv);
+
+	if ((fflush(stdout) || ferror(stdout)) && status != CLI_FAILED)
+		return cli_fail("cannot write to standard output: %s", strerror(errno));
+	return status;
+}
