@@ -8,8 +8,6 @@
 #ifndef ENGINE_BLOCK_H
 #define ENGINE_BLOCK_H
 
-#include <stdatomic.h>
-
 #include "engine/model.h"
 #include "oatrace/table.h"
 
@@ -65,7 +63,7 @@ struct oat_block {
 
 	uint32_t *storage;
 	size_t storage_planes;
-	atomic_uint references;
+	size_t references;
 	struct oat_block_pool *pool;
 	struct oat_block *next_free;
 };
@@ -97,6 +95,12 @@ enum oatrace_status oat_block_resolve(struct oat_block *block, struct oatrace_er
 bool oat_block_is_duplicate(const struct oat_block *block, uint32_t row);
 struct oat_tally oat_block_tally(const struct oat_block *block);
 void oat_tally_add(struct oat_tally *sum, const struct oat_tally *more);
+
+static inline bool oat_block_is_full(const struct oat_block *block)
+{
+	return block->rows == OAT_BLOCK_ROWS || block->statuses.count == OAT_BLOCK_ROWS ||
+	       block->reads.count == OAT_BLOCK_ROWS;
+}
 
 static inline uint64_t oat_block_delta(const struct oat_block *block, uint32_t field, uint32_t row)
 {

@@ -18,6 +18,9 @@ void oat_sum_rows(struct oat_sums *sums, const struct oat_block *block, uint32_t
 void oat_sum_window(struct oat_sums *sums, const struct oat_block *block, const struct oat_run *run, uint64_t from,
 		    uint64_t to);
 
+/* The first of the rows from `row` to `end` that begins at `time` or later; `end` if none does. */
+uint32_t oat_first_row_from(const struct oat_block *block, uint32_t row, uint32_t end, uint64_t time);
+
 /* Adds every run of the block. */
 void oat_sum_block(struct oat_sums *sums, const struct oat_block *block);
 

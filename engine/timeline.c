@@ -1,0 +1,217 @@
+#include "engine/timeline.h"
+
+/* Times are moved up by whole ranges of a 32-bit timestamp, so that one a little before the first is still positive. */
+#define HEADROOM (INT64_C(1) << 40)
+#define FARTHEST (INT64_C(1) << 60)
+
+static int word_at(const struct oat_layout *layout, const char *name)
+{
+	int field = oat_layout_find(layout, name);
+
+	return field < 0 ? -1 : layout->fields[field].low;
+}
+
+void oat_timeline_init(struct oat_timeline *timeline, const struct oat_stream *stream)
+{
+	*timeline = (struct oat_timeline){
+		.stream = stream,
+		.last = timeline->held,
+		.id_at = word_at(&stream->layout, "REPORT_ID"),
+		.context_at = word_at(&stream->layout, "CONTEXT_ID"),
+		.clock_field = oat_layout_find(&stream->layout, "GPU_CLOCK"),
+		.context = OATRACE_CONTEXT_UNKNOWN,
+		.offset = HEADROOM,
+		.clock_offset = HEADROOM,
+		.interrupted = true,
+	};
+}
+
+static uint64_t timestamp_mask(const struct oat_stream *stream)
+{
+	return oat_mask(stream->layout.fields[OAT_TIME].bits);
+}
+
+/* Of the times that a timestamp can stand for, the one nearest to `guess`. */
+static int64_t nearest(const struct oat_stream *stream, uint64_t timestamp, uint64_t offset, int64_t guess)
+{
+	uint64_t mask = timestamp_mask(stream), ahead = (timestamp + offset - (uint64_t)guess) & mask;
+
+	return guess + (int64_t)ahead - (ahead > mask / 2 ? (int64_t)mask + 1 : 0);
+}
+
+static int64_t ticks_between(const struct oat_stream *stream, uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t ticks = oat_ns_to_ticks(stream, OAT_MAX(from_ns, to_ns) - OAT_MIN(from_ns, to_ns));
+
+	return (to_ns < from_ns ? -1 : 1) * (int64_t)OAT_MIN(ticks, (uint64_t)FARTHEST);
+}
+
+static uint64_t in_range(int64_t ticks)
+{
+	return (uint64_t)OAT_MAX(0, OAT_MIN(ticks, FARTHEST));
+}
+
+bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlation *correlation)
+{
+	const struct oat_stream *stream = timeline->stream;
+	uint64_t timestamp = (uint64_t)((oat_u128)correlation->cs_ticks * stream->oa_hz / stream->cs_hz);
+	int64_t ticks = (int64_t)((timestamp & timestamp_mask(stream)) + HEADROOM);
+	bool jumped = false;
+
+	if (timeline->has_clock) {
+		int64_t elapsed = ticks_between(stream, timeline->clock.cpu_ns, correlation->cpu_ns);
+		int64_t expected = (int64_t)timeline->clock.ticks + elapsed;
+
+		/* Crystals agree to far better than this; the rest is for a reading that was held up. */
+		ticks = nearest(stream, timestamp, timeline->clock_offset, expected);
+		jumped =
+			__builtin_llabs(ticks - expected) > (int64_t)stream->oa_hz / 4 + __builtin_llabs(elapsed) / 512;
+		if (jumped) {
+			timeline->restarted_after = timeline->clock.ticks;
+			timeline->clock_offset = (uint64_t)expected - timestamp;
+			ticks = expected;
+		}
+	} else if (timeline->started) {
+		ticks = nearest(stream, timestamp, timeline->offset, (int64_t)timeline->now);
+		timeline->clock_offset = timeline->offset;
+	}
+	correlation->ticks = in_range(ticks);
+	timeline->clock = *correlation;
+	timeline->has_clock = true;
+	timeline->has_looked = false;
+	return jumped;
+}
+
+uint64_t oat_timeline_step(const struct oat_stream *stream, const uint8_t *before, const uint8_t *after)
+{
+	uint64_t step = oat_field_delta(&stream->layout.fields[OAT_TIME], before, after);
+
+	return step > timestamp_mask(stream) / 2 ? 0 : step;
+}
+
+void oat_timeline_begin(struct oat_timeline *timeline, struct oat_block *block)
+{
+	block->start = timeline->now;
+	block->start_context = timeline->context;
+	memcpy(block->previous, timeline->last, timeline->stream->layout.size);
+}
+
+void oat_timeline_end(struct oat_timeline *timeline, struct oat_block *block)
+{
+	if (block->rows)
+		memcpy(timeline->held, timeline->last, timeline->stream->layout.size);
+	timeline->last = timeline->held;
+}
+
+bool oat_timeline_status(struct oat_timeline *timeline, struct oat_block *block, uint64_t bits)
+{
+	/* No status says where reports are missing, and Haswell's comes only once, so spacing tells from now on. */
+	timeline->reports_were_lost |= (bits & (OAT_REPORT_LOST | OAT_BUFFER_LOST)) != 0;
+	timeline->interrupted |= (bits & OAT_BUFFER_LOST) != 0;
+	return OAT_PUSH(block->statuses, (struct oat_stamp){ block->rows, bits });
+}
+
+static bool add_break(struct oat_block *block, bool is_gap, uint64_t resume)
+{
+	struct oat_break *latest = block->breaks.count ? &block->breaks.items[block->breaks.count - 1] : NULL;
+
+	if (!latest || latest->row + latest->rows != block->rows || latest->is_gap != is_gap)
+		return OAT_PUSH(block->breaks, (struct oat_break){ block->rows, 1, is_gap, resume });
+	latest->rows++;
+	latest->resume = resume;
+	return true;
+}
+
+static bool clock_has_restarted(const struct oat_timeline *timeline)
+{
+	return (timeline->offset - timeline->clock_offset) & timestamp_mask(timeline->stream);
+}
+
+/* A stale report has old counters too. If the GPU clock ran on as usual, the timestamp alone was set back. */
+static bool follows_directly(const struct oat_timeline *timeline, const uint8_t *report)
+{
+	enum { MOST_CLOCKS_PER_TICK = 512 };
+	const struct oat_stream *stream = timeline->stream;
+
+	if (timeline->behind || timeline->clock_field < 0)
+		return false;
+	uint64_t clocks = oat_field_delta(&stream->layout.fields[timeline->clock_field], timeline->last, report);
+
+	return clocks && clocks / MOST_CLOCKS_PER_TICK <= stream->period && clocks < UINT32_MAX / 64;
+}
+
+/* A gap can outlast a wrap of the timestamp, so the high bits come from the correlations. */
+static int64_t locate(struct oat_timeline *timeline, const uint8_t *report, uint64_t timestamp)
+{
+	const struct oat_stream *stream = timeline->stream;
+
+	if (!timeline->has_looked) {
+		timeline->clock_is_ahead = timeline->look_ahead(timeline->user, report, &timeline->distance);
+		timeline->has_looked = true;
+	}
+	int64_t clock = (int64_t)timeline->clock.ticks, now = (int64_t)timeline->now, slack = (int64_t)stream->oa_hz;
+
+	if (!timeline->has_clock && !timeline->started)
+		return (int64_t)(timestamp + timeline->offset);
+	if (!timeline->clock_is_ahead)
+		return nearest(stream, timestamp, timeline->offset, OAT_MAX(now, clock));
+	int64_t guess = clock - (int64_t)OAT_MIN(timeline->distance, (uint64_t)(clock - OAT_MIN(clock, now)));
+	int64_t time = nearest(stream, timestamp, timeline->clock_offset, guess);
+
+	/* No report is newer than a correlation that was taken after it, and believing one would hide all that follow.
+	 */
+	if (!clock_has_restarted(timeline))
+		return time > clock + slack && timeline->started && !timeline->interrupted ? -1 : time;
+	if (time < (int64_t)timeline->restarted_after - slack || time > clock + slack)
+		return nearest(stream, timestamp, timeline->offset,
+			       timeline->started ? now : (int64_t)timeline->restarted_after);
+	timeline->offset = timeline->clock_offset;
+	return OAT_MAX(time, now);
+}
+
+/* Reports from before `now` are kept but not counted, since their time has been dealt with. */
+static bool cross_gap(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report)
+{
+	const struct oat_stream *stream = timeline->stream;
+	uint64_t timestamp = oat_field_read(&stream->layout.fields[OAT_TIME], report) & timestamp_mask(stream);
+	int64_t time = locate(timeline, report, timestamp);
+
+	if (time < (int64_t)timeline->now && timeline->started && follows_directly(timeline, report)) {
+		time = (int64_t)timeline->now;
+		timeline->offset = timeline->now - timestamp;
+	}
+	timeline->behind = time < (int64_t)timeline->now && timeline->started;
+	timeline->now = OAT_MAX(timeline->now, in_range(time));
+	if (!timeline->started)
+		block->start = timeline->now;
+	timeline->started = true;
+	timeline->interrupted &= timeline->behind;
+	timeline->context = OATRACE_CONTEXT_UNKNOWN;
+	return add_break(block, true, timeline->now);
+}
+
+bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report)
+{
+	const struct oat_stream *stream = timeline->stream;
+	uint64_t step = oat_field_delta(&stream->layout.fields[OAT_TIME], timeline->last, report);
+	bool is_late = stream->period && step > stream->period + stream->period / 8, stored = true;
+
+	if (step <= timestamp_mask(stream) / 2)
+		timeline->distance -= OAT_MIN(step, timeline->distance);
+	if (!step && timeline->started && !timeline->behind && !memcmp(timeline->last, report, stream->layout.size)) {
+		/* A repeated report is an empty interval, and a gap that is due waits for the next. */
+	} else if (timeline->interrupted || timeline->behind || step > stream->longest_interval ||
+		   timeline->now > FARTHEST || (is_late && clock_has_restarted(timeline))) {
+		stored = cross_gap(timeline, block, report);
+	} else {
+		timeline->now += step;
+		if (is_late && timeline->reports_were_lost)
+			stored = add_break(block, false, 0);
+	}
+	timeline->context = oat_next_context(&stream->contexts, timeline->context,
+					     timeline->id_at < 0 ? 0 : oat_load32(report + timeline->id_at),
+					     timeline->context_at < 0 ? 0 : oat_load32(report + timeline->context_at));
+	timeline->last = report;
+	block->rows++;
+	return stored;
+}

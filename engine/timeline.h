@@ -1,0 +1,54 @@
+/*
+ * Decides, report by report, which intervals can be accounted for and when each report was taken. These decisions
+ * need what came before and after, so they are made once and kept in a block as its breaks.
+ */
+#ifndef ENGINE_TIMELINE_H
+#define ENGINE_TIMELINE_H
+
+#include "engine/block.h"
+#include "engine/events.h"
+
+struct oat_timeline {
+	const struct oat_stream *stream;
+
+	/*
+	 * Called when a report's time is in doubt. Passes the first correlation that is newer than the report to
+	 * oat_timeline_correlate(), and gives the oat_timeline_step() of the reports between the two, added up.
+	 * False if there is no such correlation.
+	 */
+	bool (*look_ahead)(void *user, const uint8_t *report, uint64_t *distance);
+	void *user;
+
+	const uint8_t *last; /* the latest report: the caller's memory until the block ends, then `held` */
+	uint8_t held[OAT_MAX_REPORT];
+	int id_at, context_at, clock_field; /* -1 if the layout has none */
+	uint64_t now;			    /* the latest time that any report has had */
+	uint64_t context;
+	uint64_t
+		offset; /* ticks minus timestamp, modulo the timestamp's range; changes when the GPU's clock restarts */
+	bool started, behind, interrupted, reports_were_lost;
+
+	struct oat_correlation clock; /* the latest */
+	uint64_t clock_offset;	      /* like `offset`, for that correlation */
+	uint64_t restarted_after;     /* the time of the last correlation before the two came apart */
+	bool has_clock, has_looked, clock_is_ahead;
+	uint64_t distance; /* from the latest report to the correlation, if that is ahead */
+};
+
+void oat_timeline_init(struct oat_timeline *timeline, const struct oat_stream *stream);
+
+/* Fills in correlation->ticks. True if the GPU's clock has jumped against the CPU's. */
+bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlation *correlation);
+
+/* The ticks between two reports, or 0 if time ran backwards. */
+uint64_t oat_timeline_step(const struct oat_stream *stream, const uint8_t *before, const uint8_t *after);
+
+/* A block is begun, given statuses and reports while it has room, and ended. The caller then loads and resolves it. */
+void oat_timeline_begin(struct oat_timeline *timeline, struct oat_block *block);
+void oat_timeline_end(struct oat_timeline *timeline, struct oat_block *block);
+
+/* Both are false when memory runs out. `report` must stay in place until the block ends. */
+bool oat_timeline_status(struct oat_timeline *timeline, struct oat_block *block, uint64_t bits);
+bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report);
+
+#endif
