@@ -205,8 +205,10 @@ bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block,
 		stored = cross_gap(timeline, block, report);
 	} else {
 		timeline->now += step;
-		if (is_late && timeline->reports_were_lost)
+		if (timeline->reports_were_lost && (is_late || !stream->period))
 			stored = add_break(block, false, 0);
+		/* Without a period there is no spacing to go by, so the interval after the status gets the flag. */
+		timeline->reports_were_lost &= stream->period != 0;
 	}
 	timeline->context = oat_next_context(&stream->contexts, timeline->context,
 					     timeline->id_at < 0 ? 0 : oat_load32(report + timeline->id_at),

@@ -4,6 +4,7 @@
 
 #include "engine/block.h"
 #include "engine/events.h"
+#include "format/frame.h"
 #include "format/output.h"
 
 struct oat_writer;
@@ -41,6 +42,14 @@ enum oatrace_status oat_writer_note(struct oat_writer *writer, uint64_t cpu_ns, 
 /* Takes a frame that another writer with the same metadata gave to its sink. Times then count from the first taken. */
 enum oatrace_status oat_writer_copy_frame(struct oat_writer *writer, const void *frame, size_t size,
 					  struct oatrace_error *err);
+
+/* Writes packets as one frame. Of the label, the kind, series, times and tally are used. */
+enum oatrace_status oat_writer_frame(struct oat_writer *writer, const struct oat_label *label, const void *body,
+				     size_t size, struct oatrace_error *err);
+
+/* For small packets: append one, which covers the given times, to *body. It is held like a marker. */
+enum oatrace_status oat_writer_hold(struct oat_writer *writer, uint32_t kind, uint32_t series, uint64_t begin,
+				    uint64_t end, struct oat_buffer **body, struct oatrace_error *err);
 
 enum oatrace_status oat_writer_flush(struct oat_writer *writer, struct oatrace_error *err);
 
