@@ -2,7 +2,7 @@
 #ifndef FORMAT_CATALOG_H
 #define FORMAT_CATALOG_H
 
-#include "engine/platform.h"
+#include "engine/counters.h"
 
 struct oat_catalog;
 
@@ -18,7 +18,9 @@ struct oat_catalog_entry {
 	struct oat_metric_set set;
 	enum oat_layout_id layout;
 	bool is_media;
-	bool has_mux; /* false if the set has conditional mux blocks and none of them fits the device */
+	bool has_mux;	  /* false if the set has conditional mux blocks and none of them fits the device */
+	bool is_extended; /* one of Intel's many Ext* sets, which listings leave out */
+	const char *path; /* of the XML file; "" for a built-in set */
 };
 
 /* Sets live in `arena`, and so outlast the catalog. Missing XML is no error; malformed XML is. */
@@ -39,9 +41,18 @@ enum oatrace_status oat_catalog_find(const struct oat_catalog *catalog, const ch
  */
 const struct oat_metric_set *oat_catalog_fixed_counters(const struct oat_catalog *catalog, enum oat_layout_id layout);
 
+/* Why a recording on the device cannot have the counter, or NULL if it can. */
+const char *oat_catalog_obstacle(const struct oat_catalog *catalog, const struct oat_counter *counter);
+
+struct oat_arena *oat_catalog_arena(const struct oat_catalog *catalog);
+
+/* How to get Intel's definitions if none were found for the platform; else NULL. */
+const char *oat_catalog_advice(const struct oat_catalog *catalog);
+
 struct oat_planned_set {
 	const struct oat_catalog_entry *entry;
 	const char *counters; /* those of the list that it supplies, with commas between */
+	bool may_be_spare;    /* the search was cut short, so a plan with fewer sets may exist */
 };
 
 /* The fewest sets that cover a comma-separated list of counters. The plan lives in the catalog's arena. */
