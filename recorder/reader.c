@@ -1,0 +1,246 @@
+#include "recorder/reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define LONGEST_NAP (50 * OAT_MS)
+enum { SMALLEST_READ = 64 << 10, LARGEST_READ = 512 << 10 };
+
+/* A hung unit can answer every read with a status. */
+enum { MOST_STATUSES_IN_A_ROW = 1024 };
+
+/* Counting empty reads as well as time tells a silent stream from a recorder that was itself held up. */
+enum { EMPTY_READS_OF_A_SILENCE = 8 };
+
+struct oat_tap {
+	struct oat_source *source;
+	bool is_dead, was_restarted, is_silent;
+	uint64_t heard_at; /* MONOTONIC */
+	unsigned empty_reads, statuses;
+};
+
+size_t oat_stream_reader_buffer_size(const struct oat_plan *plan, uint32_t pass)
+{
+	uint64_t size = SMALLEST_READ;
+
+	for (size_t i = 0; i < plan->sources.count; i++) {
+		const struct oat_stream *stream = plan->sources.items[i].stream;
+
+		if (stream->pass == pass)
+			size = OAT_MAX(size, oat_scale(oat_stream_rate(stream), 2 * LONGEST_NAP, OAT_NS_PER_S));
+	}
+	return (size_t)OAT_MIN(size, (uint64_t)LARGEST_READ);
+}
+
+static void give_up(struct oat_stream_reader *reader, struct oat_tap *tap, const struct oatrace_error *fault)
+{
+	tap->is_dead = true;
+	oat_journal_fault(reader->journal, fault);
+	if (reader->tap_count > 1)
+		oat_journal_add(reader->journal, OAT_TO_USER, "the %s unit of %s is no longer recorded",
+				tap->source->stream->unit, tap->source->oa.gpu->device.pci_address);
+}
+
+/* A suspend or a GPU reset can leave the unit switched off, and a wedged i915 shows only in a failure to open. */
+static void break_silence(struct oat_stream_reader *reader, struct oat_tap *tap)
+{
+	struct oat_oa *oa = &tap->source->oa;
+	uint64_t now = oat_now(CLOCK_MONOTONIC),
+		 patience = 4 * oat_source_period_ns(tap->source) + 2 * oa->request.poll_period_ns + OAT_NS_PER_S;
+	struct oatrace_error fault;
+
+	if (++tap->empty_reads < EMPTY_READS_OF_A_SILENCE || now - tap->heard_at < patience)
+		return;
+	if (!tap->is_silent)
+		oat_journal_add(
+			reader->journal, OAT_TO_BOTH,
+			"no report has come from the %s unit of %s for %s, so its stream is being restarted; the "
+			"GPU may be hung, see dmesg",
+			tap->source->stream->unit, oa->gpu->device.pci_address,
+			oatrace_time_phrase(now - tap->heard_at).text);
+	tap->is_silent = tap->was_restarted = true;
+	tap->heard_at = now;
+	tap->empty_reads = 0;
+	oat_oa_close(oa);
+	if (oat_oa_open(oa, NULL, &fault) != OATRACE_OK || oat_oa_enable(oa, &fault) != OATRACE_OK)
+		give_up(reader, tap, &fault);
+}
+
+/*
+ * One read, and true if more seems to be waiting. While no buffer is free this waits, so the kernel's buffer fills and
+ * the kernel itself reports what is lost. Reading on until there is nothing would never end on a fast stream.
+ */
+static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
+{
+	const struct oat_oa *oa = &tap->source->oa;
+	struct oat_item *item = tap->is_dead ? NULL : oat_queue_buffer(reader->queue);
+	struct oatrace_error fault;
+
+	if (!item) {
+		if (!tap->is_dead && oat_no_memory(&fault))
+			give_up(reader, tap, &fault);
+		return false;
+	}
+	int read_code = oa->gpu->backend->read(oa->fd, item->bytes, item->size, &item->reading);
+
+	item->cpu_ns = oat_now(CLOCK_BOOTTIME);
+	int clock_code = oat_oa_correlate(oa, &item->correlation);
+	struct oat_reading reading = item->reading;
+	bool has_more = reading.size >= item->size / 2;
+
+	item->source = (uint32_t)(tap->source - reader->plan->sources.items);
+	item->has_correlation = !clock_code;
+	item->was_restarted = tap->was_restarted;
+	oat_queue_push(reader->queue, item);
+
+	tap->was_restarted = false;
+	tap->statuses = reading.has_status ? tap->statuses + 1 : 0;
+	if (reading.size) {
+		tap->heard_at = oat_now(CLOCK_MONOTONIC);
+		tap->empty_reads = 0;
+		tap->is_silent = false;
+	}
+	has_more |= reading.has_status && tap->statuses < MOST_STATUSES_IN_A_ROW;
+
+	/* What a lost GPU still has in its buffer is worth having. */
+	if (read_code || (oat_gpu_is_lost(clock_code) && !has_more)) {
+		oat_gpu_fail(oa->gpu, read_code ?: clock_code, read_code ? "read its reports" : "read its clock",
+			     &fault);
+		give_up(reader, tap, &fault);
+		return false;
+	}
+	if (!reading.size && !has_more)
+		break_silence(reader, tap);
+	return has_more;
+}
+
+/* Reads each stream in turn until none has more, but at most the kernel's buffer, which a fast one keeps refilling. */
+static bool catch_up(struct oat_stream_reader *reader, size_t bytes)
+{
+	bool has_more = true;
+
+	for (size_t round = 0; has_more && round <= bytes / reader->queue->buffer_size; round++) {
+		has_more = false;
+		for (size_t i = 0; i < reader->tap_count; i++)
+			has_more |= read_once(reader, &reader->taps[i]);
+	}
+	return has_more;
+}
+
+static bool any_is_alive(const struct oat_stream_reader *reader)
+{
+	bool is_alive = false;
+
+	for (size_t i = 0; i < reader->tap_count; i++)
+		is_alive |= !reader->taps[i].is_dead;
+	return is_alive;
+}
+
+struct pace {
+	uint64_t nap;	   /* between reads: an eighth of what the kernel's buffer holds, at most */
+	uint64_t lead_in;  /* until every stream has made a report */
+	uint64_t lead_out; /* until the report that closes this moment can be read */
+	size_t kernel_buffer;
+};
+
+/* The kernel releases a report once the next has begun, and only when its timer looks. */
+static struct pace pace_of(const struct oat_stream_reader *reader)
+{
+	struct pace pace = { .nap = OAT_MIN(LONGEST_NAP, reader->correlation_period_ns),
+			     .kernel_buffer = OAT_KERNEL_BUFFER };
+
+	for (size_t i = 0; i < reader->tap_count; i++) {
+		const struct oat_source *source = reader->taps[i].source;
+		const struct oat_oa_request *request = &source->oa.request;
+		uint64_t period = oat_source_period_ns(source), rate = oat_stream_rate(source->stream) + 1;
+		uint64_t poll = OAT_MAX(request->poll_period_ns, (uint64_t)OAT_KERNEL_POLL_NS);
+
+		pace.nap = OAT_MIN(pace.nap, oat_scale(OAT_KERNEL_BUFFER / 8, OAT_NS_PER_S, rate));
+		pace.lead_in = OAT_MAX(pace.lead_in, period + period / 64);
+		pace.lead_out = OAT_MAX(pace.lead_out, 2 * period + poll + OAT_MS);
+		pace.kernel_buffer = OAT_MAX(pace.kernel_buffer, request->buffer_size);
+	}
+	return pace;
+}
+
+/* Reads until MONOTONIC reaches `end`, or until more than `stops` stops have come. */
+static void read_until(struct oat_stream_reader *reader, const struct pace *pace, uint64_t end, unsigned stops)
+{
+	uint64_t now = oat_now(CLOCK_MONOTONIC), due = now;
+
+	for (; now < end && reader->stops <= stops && any_is_alive(reader); now = oat_now(CLOCK_MONOTONIC)) {
+		if (catch_up(reader, 0))
+			continue;
+		oat_queue_release(reader->queue);
+		now = oat_now(CLOCK_MONOTONIC);
+		due = OAT_MIN(due + pace->nap, end);
+		if (due > now)
+			oat_bell_wait(reader->bell, due - now);
+		else
+			due = now;
+	}
+}
+
+static void *run(void *user)
+{
+	struct oat_stream_reader *reader = user;
+	struct pace pace = pace_of(reader);
+	uint64_t start = oat_now(CLOCK_MONOTONIC) + pace.lead_in;
+
+	read_until(reader, &pace, start, 0);
+	reader->is_covering = true;
+	oat_bell_ring(reader->journal->bell);
+	read_until(reader, &pace, start + OAT_MIN(reader->duration_ns ?: UINT64_MAX, UINT64_MAX - start), 0);
+
+	/* Naps are counted too, so that this ends even on a clock that stands still. */
+	uint64_t end = oat_now(CLOCK_MONOTONIC) + pace.lead_out;
+
+	if (pace.lead_out > 2 * OAT_NS_PER_S && any_is_alive(reader))
+		oat_journal_add(reader->journal, OAT_TO_USER,
+				"waiting %s for the last report; stop again to do without",
+				oatrace_time_phrase(pace.lead_out).text);
+	for (uint64_t left = pace.lead_out; left && reader->stops < 2 && any_is_alive(reader);) {
+		uint64_t nap = OAT_MIN(left, pace.nap);
+
+		if (!oat_bell_wait(reader->bell, nap))
+			left = oat_now(CLOCK_MONOTONIC) < end ? left - nap : 0;
+		if (left)
+			catch_up(reader, pace.kernel_buffer);
+	}
+	catch_up(reader, pace.kernel_buffer + pace.kernel_buffer / 8);
+	reader->has_ended = true;
+	oat_bell_ring(reader->journal->bell);
+	return NULL;
+}
+
+enum oatrace_status oat_stream_reader_start(struct oat_stream_reader *reader, struct oatrace_error *err)
+{
+	struct oat_plan *plan = reader->plan;
+
+	OAT_TRY(oat_bell_open(&reader->bell, err));
+	reader->taps = calloc(plan->sources.count, sizeof *reader->taps);
+	if (!reader->taps)
+		return oat_no_memory(err);
+	for (struct oat_source *source = plan->sources.items; source < plan->sources.items + plan->sources.count;
+	     source++) {
+		if (source->stream->pass != reader->pass)
+			continue;
+		OAT_TRY(oat_oa_enable(&source->oa, err));
+		reader->taps[reader->tap_count++] = (struct oat_tap){ source, .heard_at = oat_now(CLOCK_MONOTONIC) };
+	}
+	return oat_thread_start(&reader->thread, "oat-read", run, reader, err);
+}
+
+void oat_stream_reader_stop(struct oat_stream_reader *reader)
+{
+	reader->stops++;
+	oat_bell_ring(reader->bell);
+}
+
+void oat_stream_reader_join(struct oat_stream_reader *reader)
+{
+	oat_thread_join(&reader->thread);
+	oat_close(&reader->bell);
+	free(reader->taps);
+	reader->taps = NULL;
+}
