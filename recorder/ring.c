@@ -123,8 +123,8 @@ static void *run(void *user)
 
 	result.status = dump->path ? write_file(dump, &result)
 				   : write_frames(dump, (struct oat_sink){ send_piece, dump }, OATRACE_OK, &result);
-	dump->is_done = true;
 	conclude(dump->ring, dump->connection, dump->path, &result);
+	dump->is_done = true;
 	return NULL;
 }
 
