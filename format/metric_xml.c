@@ -36,6 +36,12 @@ struct block {
 	bool is_conditional, fits;
 };
 
+struct input {
+	int fd;
+	size_t size, offset;	/* of the file, and of what has been read */
+	struct oat_buffer text; /* read, but not yet parsed */
+};
+
 struct reader {
 	const struct oat_metric_file *file;
 	const struct oat_xml_request *request;
@@ -375,30 +381,57 @@ static bool tag_mentions(const char *tag, const char *end, const char *symbol)
 	return false;
 }
 
+/* Appends up to `size` bytes of the file. */
+static enum oatrace_status read_more(struct input *input, size_t size, struct oatrace_error *err)
+{
+	size_t left = OAT_MIN(size, input->size - input->offset);
+
+	if (!oat_buffer_room(&input->text, left + 1))
+		return oat_no_memory(err);
+	while (left) {
+		ssize_t got = pread(input->fd, input->text.bytes + input->text.size, left, (off_t)input->offset);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return oat_fail(err, OATRACE_ERR_IO, "%s",
+					got ? strerror(errno) : "it shrank while being read");
+		input->text.size += (size_t)got;
+		input->offset += (size_t)got;
+		left -= (size_t)got;
+	}
+	return OATRACE_OK;
+}
+
 /*
  * Parsing is slow next to searching, so a set whose tag does not mention the one that is wanted is never shown to the
- * parser. That is safe where every '<' starts a tag: up to the first comment or CDATA section. The last set is
- * always parsed, for what follows it.
+ * parser. That is safe where every '<' starts a tag, which is up to the first comment or CDATA section. What lies from
+ * there or from the last set on is left in the input.
  */
-static void feed_one_set(struct reader *reader, const char *text, const char *end)
+static void skip_other_sets(struct reader *reader, struct input *input)
 {
-	const char *part = text;
+	struct oat_buffer *text = &input->text;
 
-	while (reader->status == OATRACE_OK) {
-		const char *next = find_text(part + (part < end), end, "<set");
-		const char *mark = memchr(part, '!', (size_t)(next - part));
+	for (bool is_prolog = true; reader->status == OATRACE_OK && input->offset < input->size;) {
+		reader->status = read_more(input, OAT_MAX(text->size, (size_t)HEAD_BYTES), reader->err);
+		if (reader->status != OATRACE_OK)
+			return;
+		const char *part = text->bytes, *end = part + text->size, *next;
+		const char *markup = memchr(part, '!', text->size) ? find_text(part, end, "<!") : end;
 
-		if (next == end || (mark && find_text(part, next, "<!") < next))
-			break;
-		if (part == text || tag_mentions(part, next, reader->request->only_set))
-			feed(reader, part, next, false);
-		part = next;
+		for (; (next = find_text(part + 1, end, "<set")) < markup; part = next, is_prolog = false) {
+			if (is_prolog || tag_mentions(part, next, reader->request->only_set))
+				feed(reader, part, next, false);
+		}
+		text->size = (size_t)(end - part);
+		memmove(text->bytes, part, text->size);
+		if (markup < end)
+			return;
 	}
-	feed(reader, part, end, true);
 }
 
 static enum oatrace_status parse(const struct oat_metric_file *file, const struct oat_xml_request *request,
-				 const struct oat_buffer *text, bool skips, struct oatrace_error *err)
+				 struct input *input, bool skips, struct oatrace_error *err)
 {
 	struct reader reader = { .file = file, .request = request, .parser = XML_ParserCreate(NULL), .err = err };
 
@@ -407,10 +440,13 @@ static enum oatrace_status parse(const struct oat_metric_file *file, const struc
 	XML_SetUserData(reader.parser, &reader);
 	XML_SetElementHandler(reader.parser, on_begin, on_end);
 	XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
+	input->offset = input->text.size = 0;
 	if (skips)
-		feed_one_set(&reader, text->bytes, text->bytes + text->size);
-	else
-		feed(&reader, text->bytes, text->bytes + text->size, true);
+		skip_other_sets(&reader, input);
+	if (reader.status == OATRACE_OK)
+		reader.status = read_more(input, input->size, err);
+	if (reader.status == OATRACE_OK)
+		feed(&reader, input->text.bytes, input->text.bytes + input->text.size, true);
 	XML_ParserFree(reader.parser);
 	free(reader.counters.items);
 	free(reader.counter_lines.items);
@@ -423,64 +459,48 @@ static enum oatrace_status parse(const struct oat_metric_file *file, const struc
 		return OATRACE_OK;
 	/* Lines that were skipped were not counted. */
 	if (skips)
-		return parse(file, request, text, false, err);
+		return parse(file, request, input, false, err);
 	if (reader.in_set)
 		oat_error_at(err, "set %s", reader.entry.set.symbol);
-	oat_error_at(err, "%s:%lu", file->path, reader.error_line);
+	oat_error_at(err, reader.error_line ? "%s:%lu" : "%s", file->path, reader.error_line);
 	return reader.status;
 }
 
-/* Reads on until the buffer holds `size` bytes or the file ends. */
-static enum oatrace_status read_up_to(int fd, size_t size, struct oat_buffer *text, struct oatrace_error *err)
-{
-	if (!oat_buffer_room(text, size - text->size + 1))
-		return oat_no_memory(err);
-	while (text->size < size) {
-		ssize_t got = read(fd, text->bytes + text->size, size - text->size);
-
-		if (!got)
-			break;
-		if (got < 0 && errno != EINTR)
-			return oat_fail(err, OATRACE_ERR_IO, "%s", strerror(errno));
-		text->size += (size_t)OAT_MAX(got, 0);
-	}
-	return OATRACE_OK;
-}
-
 /* OATRACE_END for a file that is none of our business. */
-static enum oatrace_status load(const struct oat_metric_file *file, int fd, struct oat_buffer *text,
-				struct oatrace_error *err)
+static enum oatrace_status examine(const struct oat_metric_file *file, struct input *input, struct oatrace_error *err)
 {
 	bool is_ours = file->is_named || file->is_listed;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status))
+	if (input->fd < 0 || fstat(input->fd, &status))
 		return is_ours ? oat_fail(err, OATRACE_ERR_IO, "%s", strerror(errno)) : OATRACE_END;
-	OAT_TRY(read_up_to(fd, (size_t)OAT_MIN(status.st_size, HEAD_BYTES), text, err));
-	bool is_utf16 = memchr(text->bytes, 0, OAT_MIN(text->size, (size_t)4));
+	input->size = (size_t)OAT_MIN(status.st_size, OAT_MAX_XML_BYTES);
+	if (!is_ours) {
+		OAT_TRY(read_more(input, HEAD_BYTES, err));
+		bool is_utf16 = memchr(input->text.bytes, 0, OAT_MIN(input->text.size, (size_t)4));
 
-	if (!is_ours && !is_utf16 && !memmem(text->bytes, text->size, "<metrics", strlen("<metrics")))
-		return OATRACE_END;
+		if (!is_utf16 && !memmem(input->text.bytes, input->text.size, "<metrics", strlen("<metrics")))
+			return OATRACE_END;
+	}
 	if (status.st_size > OAT_MAX_XML_BYTES)
 		return oat_fail(err, OATRACE_ERR_LIMIT, "it is larger than %d MiB", OAT_MAX_XML_BYTES >> 20);
-	return read_up_to(fd, (size_t)status.st_size, text, err);
+	return OATRACE_OK;
 }
 
 enum oatrace_status oat_read_metric_xml(const struct oat_metric_file *file, const struct oat_xml_request *request,
 					struct oatrace_error *err)
 {
-	struct oat_buffer text = { 0 };
-	int fd = open(file->path, O_RDONLY | O_CLOEXEC);
-	enum oatrace_status status = load(file, fd, &text, err);
+	struct input input = { .fd = open(file->path, O_RDONLY | O_CLOEXEC) };
+	enum oatrace_status status = examine(file, &input, err);
 
-	if (fd >= 0)
-		close(fd);
 	if (status == OATRACE_OK)
-		status = parse(file, request, &text, request->only_set != NULL, err);
+		status = parse(file, request, &input, request->only_set != NULL, err);
 	else if (status == OATRACE_END)
 		status = OATRACE_OK;
 	else
 		oat_error_at(err, "cannot read %s", file->path);
-	oat_buffer_free(&text);
+	if (input.fd >= 0)
+		close(input.fd);
+	oat_buffer_free(&input.text);
 	return status;
 }
