@@ -30,4 +30,5 @@ target_link_libraries(oatrace_objects PUBLIC PkgConfig::CODECS Threads::Threads 
 if(OATRACE_RECORDER)
   pkg_check_modules(DRM REQUIRED IMPORTED_TARGET libdrm)
   target_link_libraries(oatrace_objects PUBLIC PkgConfig::DRM)
+  target_compile_definitions(oatrace_objects PUBLIC OATRACE_RECORDER)
 endif()

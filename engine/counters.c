@@ -4,12 +4,12 @@
 
 #include "engine/variables.h"
 
-/* What each generation calls the same thing, oldest first. */
-static const char *const roles[][4] = {
+/* What each generation calls the same thing, oldest first and ending with NULL. */
+static const char *const roles[][5] = {
 	{ "GpuBusy", "GPU_BUSY" },
-	{ "EuActive", "XveActive", "XVE_ACTIVE" },
-	{ "EuStall", "XveStall", "XVE_STALL" },
-	{ "EuThreadOccupancy", "XveThreadOccupancy", "XVE_THREADS_OCCUPANCY_ALL" },
+	{ "EuActive", "EU_ACTIVE_CYCLES", "XveActive", "XVE_ACTIVE" },
+	{ "EuStall", "EU_STALL_CYCLES", "XveStall", "XVE_STALL" },
+	{ "EuThreadOccupancy", "EU_THREADS_OCCUPANCY_ALL", "XveThreadOccupancy", "XVE_THREADS_OCCUPANCY_ALL" },
 	{ "GtiReadThroughput", "GPU_MEMORY_BYTE_READ" },
 	{ "GtiWriteThroughput", "GPU_MEMORY_BYTE_WRITE" },
 	{ "RasterizedPixels", "RASTERIZER_SAMPLE_OUTPUT" },

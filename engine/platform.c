@@ -77,7 +77,14 @@ enum oatrace_status oat_platform_named(const char *name, const struct oat_platfo
 		    (platforms[i].alias && !strcasecmp(platforms[i].alias, name)))
 			return OATRACE_OK;
 	}
-	for (size_t i = 0; i < OAT_COUNT(platforms); i++)
+	/* Names are so short that "skl" is nearer to "rkl" than to "sklgt2", which is the one meant. */
+	for (size_t i = 0; i < OAT_COUNT(platforms); i++) {
+		if (!strncasecmp(platforms[i].name, name, strlen(name)))
+			oat_suggest(&suggestions, platforms[i].name);
+	}
+	bool is_prefix = suggestions.names[0] != NULL;
+
+	for (size_t i = 0; !is_prefix && i < OAT_COUNT(platforms); i++)
 		oat_suggest(&suggestions, platforms[i].name);
 	return oat_fail(err, OATRACE_ERR_ARGUMENT, "there is no platform '%s'%s", name,
 			oat_suggestion(&suggestions, "'oatrace metrics --platforms' lists them"));

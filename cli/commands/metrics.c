@@ -78,17 +78,17 @@ const struct cli_command cli_metrics = {
 		   "  oatrace metrics --platform tglgt2\n"
 		   "  oatrace metrics --platform tglgt2 RenderBasic EuActive\n"
 		   "  oatrace metrics --platform bmg --search 'l3 miss'\n"
-		   "  oatrace metrics --platform sklgt2 --plan GpuBusy,SamplersBusy,EuThreadOccupancy",
+		   "  oatrace metrics --platform sklgt2 --plan GpuBusy,SamplersBusy,EuThreadOccupancy\n",
 	.options =
 		(const struct cli_option[]){
-			{ "platform", 0, "NAME", "use this platform's definitions; no GPU is needed" },
-			{ "device", 'd', "DEVICE", "use this GPU: a node or a PCI address" },
-			{ "counters", 'c', "COUNTER,...", "describe these counters: unit, equation and maximum" },
-			{ "search", 0, "TEXT", "list the counters with TEXT in a name or the description" },
-			{ "plan", 0, "COUNTER,...", "show the fewest sets that hold these counters" },
-			{ "all", 0, NULL, "also list the Ext* sets, and counters that the GPU lacks" },
-			{ "platforms", 0, NULL, "list the platforms" },
-			{ "format", 0, "FORMAT", "text (the default), csv or json" },
+			{ "platform", 0, "NAME", "Use this platform's definitions; no GPU is needed" },
+			{ "device", 'd', "DEVICE", "Use this GPU: a node or a PCI address" },
+			{ "counters", 'c', "COUNTER,...", "Describe these counters: unit, equation and maximum" },
+			{ "search", 0, "TEXT", "List the counters with TEXT in a name or the description" },
+			{ "plan", 0, "COUNTER,...", "Show the fewest sets that hold these counters" },
+			{ "all", 0, NULL, "Also list the Ext* sets, and counters that the GPU lacks" },
+			{ "platforms", 0, NULL, "List the platforms" },
+			{ "format", 0, "FORMAT", "text, csv or json" },
 			{ 0 },
 		},
 	.max_operands = 2,
