@@ -50,7 +50,7 @@ static void begin_csv(struct oatrace_table *table)
 
 static enum oatrace_status passed_on(enum oatrace_status status, struct oatrace_error *err)
 {
-	return status > OATRACE_END ? oat_fail(err, status, "the caller's callback failed") : status;
+	return status > OATRACE_END ? oat_fail(err, status, "the caller's callback failed") : OATRACE_OK;
 }
 
 static enum oatrace_status begin(struct oatrace_table *table, struct oatrace_error *err)

@@ -1,5 +1,5 @@
 # liboatrace, compiled once. The program and the unit tests link the objects themselves.
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libprotobuf-c expat uuid)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libprotobuf-c expat libxxhash uuid)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -92,6 +92,9 @@ void oat_block_store(const struct oat_block *block, uint8_t *reports);
 /* Derives ticks and runs. Fails on breaks that are out of order or out of range. */
 enum oatrace_status oat_block_resolve(struct oat_block *block, struct oatrace_error *err);
 
+/* Keeps the rows of a resolved block that overlap a window, whole, and resolves it again. */
+enum oatrace_status oat_block_trim(struct oat_block *block, uint64_t from, uint64_t to, struct oatrace_error *err);
+
 bool oat_block_is_duplicate(const struct oat_block *block, uint32_t row);
 struct oat_tally oat_block_tally(const struct oat_block *block);
 void oat_tally_add(struct oat_tally *sum, const struct oat_tally *more);

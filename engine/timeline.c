@@ -177,8 +177,8 @@ static bool cross_gap(struct oat_timeline *timeline, struct oat_block *block, co
 	int64_t time = locate(timeline, report, timestamp);
 
 	if (time < (int64_t)timeline->now && timeline->started && follows_directly(timeline, report)) {
-		time = (int64_t)timeline->now;
-		timeline->offset = timeline->now - timestamp;
+		time = (int64_t)(timeline->now + OAT_MAX(stream->period, 1u));
+		timeline->offset = (uint64_t)time - timestamp;
 	}
 	timeline->behind = time < (int64_t)timeline->now && timeline->started;
 	timeline->now = OAT_MAX(timeline->now, in_range(time));

@@ -46,7 +46,7 @@ enum oatrace_format { OATRACE_FORMAT_TEXT, OATRACE_FORMAT_CSV, OATRACE_FORMAT_JS
 /*
  * Where a table goes: to `file` in `format`, or, if `file` is NULL, to the callbacks. Calls come in order and one at a
  * time, though not always on the caller's thread. What they are given is valid during the call; `cells` holds `count`
- * rows, one after the other. Any status but OATRACE_OK stops the work and is passed on.
+ * rows, one after the other. An OATRACE_ERR_* from one stops the work and is passed on.
  */
 struct oatrace_output {
 	FILE *file;

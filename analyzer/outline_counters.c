@@ -1,0 +1,289 @@
+/* From the names that were asked for to columns, and to the pass that supplies each. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "analyzer/outline.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "engine/counters.h"
+
+enum { MAX_COLUMNS = 4 * OAT_MAX_COUNTERS };
+
+/* What fits on a line of text. */
+static const char *const key_counters[] = { "GpuTime", "AvgGpuCoreFrequency", "GpuBusy", "EuActive",
+					    "EuStall", "EuThreadOccupancy" };
+
+static const struct oatrace_column coverage_column = {
+	"coverage", OATRACE_REAL, false, "percent", "The share of the row's time that lies in no gap", NULL
+};
+
+struct chooser {
+	struct oat_outline *outline;
+	struct oat_names taken; /* the columns' names, in lower case */
+	struct oatrace_error *err;
+};
+
+static bool part_counter(const struct oat_part *part, const char *name, struct oat_counter *counter)
+{
+	struct oat_stream scoped = *part->stream;
+
+	scoped.variables = part->scope.variables;
+	scoped.variable_count = part->scope.variable_count;
+	return oat_stream_counter(&scoped, name, counter);
+}
+
+static enum oatrace_status add_column(struct chooser *chooser, struct oatrace_column column)
+{
+	struct oat_outline *outline = chooser->outline;
+	char lower[OAT_MAX_NAME + 1];
+	size_t length = 0, number, known = chooser->taken.list.count;
+
+	for (; length < sizeof lower && column.name[length]; length++)
+		lower[length] = (char)tolower((uint8_t)column.name[length]);
+	if (!oat_names_add(&chooser->taken, lower, length, &number))
+		return oat_no_memory(chooser->err);
+	if (number == MAX_COLUMNS)
+		return oat_fail(chooser->err, OATRACE_ERR_LIMIT,
+				"the table would have more than %d counters; choose some with -c", MAX_COLUMNS);
+	return number < known || OAT_PUSH(outline->columns, column) ? OATRACE_OK : oat_no_memory(chooser->err);
+}
+
+static enum oatrace_status add_counter(struct chooser *chooser, const struct oat_counter *counter)
+{
+	return add_column(chooser,
+			  (struct oatrace_column){ counter->symbol, counter->is_float ? OATRACE_REAL : OATRACE_INTEGER,
+						   false, counter->units, counter->description, NULL });
+}
+
+/* OATRACE_END if no part has it. */
+static enum oatrace_status add_if_present(struct chooser *chooser, const char *name)
+{
+	struct oat_outline *outline = chooser->outline;
+	struct oat_counter counter;
+
+	if (!strcasecmp(name, coverage_column.name))
+		return add_column(chooser, coverage_column);
+	for (size_t i = 0; i < outline->parts.count; i++) {
+		if (part_counter(&outline->parts.items[i], name, &counter))
+			return add_counter(chooser, &counter);
+	}
+	return OATRACE_END;
+}
+
+static enum oatrace_status add_raw(struct chooser *chooser, const struct oat_part *part)
+{
+	for (uint32_t i = 0; i < part->stream->layout.counter_count; i++) {
+		struct oat_counter counter = oat_raw_counter(&part->stream->layout, i);
+
+		OAT_TRY(add_counter(chooser, &counter));
+	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status add_all(struct chooser *chooser, const struct oat_part *part)
+{
+	const struct oat_metric_set *set = &part->stream->set;
+
+	for (size_t i = 0; i < set->counter_count; i++) {
+		bool holds;
+
+		OAT_TRY(oat_condition_holds(&part->scope, set->counters[i].availability, &holds, chooser->err));
+		if (holds)
+			OAT_TRY(add_counter(chooser, &set->counters[i]));
+	}
+	return set->counter_count ? OATRACE_OK : add_raw(chooser, part);
+}
+
+static enum oatrace_status add_key_counters(struct chooser *chooser)
+{
+	enum oatrace_status status = OATRACE_OK;
+	size_t before = chooser->outline->columns.count;
+
+	for (size_t i = 0; status <= OATRACE_END && i < OAT_COUNT(key_counters); i++)
+		status = add_if_present(chooser, key_counters[i]);
+	if (status <= OATRACE_END && chooser->outline->columns.count == before)
+		status = add_if_present(chooser, "GPU_TIME");
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
+static enum oatrace_status no_such_counter(struct chooser *chooser, const char *name)
+{
+	const struct oat_outline *outline = chooser->outline;
+	const struct oat_part *first = outline->parts.items;
+	struct oat_suggestions suggestions = { .wanted = name };
+
+	for (const struct oat_part *part = first; part < first + outline->parts.count; part++) {
+		for (size_t i = 0; i < part->stream->set.counter_count; i++) {
+			if (!strcasecmp(part->stream->set.counters[i].symbol, name))
+				return oat_fail(
+					chooser->err, OATRACE_ERR_ARGUMENT,
+					"%s has no value in %s: the GPU lacks that unit, or it counts only in queries",
+					name, part->file->input.name);
+			oat_suggest(&suggestions, part->stream->set.counters[i].symbol);
+		}
+	}
+	for (size_t i = 0; i < OAT_COUNT(key_counters); i++) {
+		if (strcasecmp(key_counters[i], name))
+			oat_suggest(&suggestions, key_counters[i]);
+	}
+	oat_suggest(&suggestions, coverage_column.name);
+	return oat_fail(
+		chooser->err, OATRACE_ERR_ARGUMENT, "%s has no counter %s%s", first->file->input.name, name,
+		oat_suggestion(&suggestions,
+			       *first->stream->set.source
+				       ? "-c all shows those that it has, and 'oatrace record -c' records others"
+				       : "its metric set is not defined here, so run oatrace-fetch-metrics"));
+}
+
+static enum oatrace_status add_list(struct chooser *chooser, const char *list)
+{
+	struct oat_outline *outline = chooser->outline;
+	size_t count;
+	const char **names = oat_split_list(&outline->arena, list, &count);
+
+	if (!names)
+		return oat_no_memory(chooser->err);
+	if (!count)
+		return oat_fail(chooser->err, OATRACE_ERR_ARGUMENT, "no counter is named; try -c all");
+	for (size_t i = 0; i < count; i++) {
+		bool is_all = !strcasecmp(names[i], "all"), is_raw = !strcasecmp(names[i], "raw");
+		enum oatrace_status status = is_all || is_raw		    ? OATRACE_OK
+					     : !strcasecmp(names[i], "key") ? add_key_counters(chooser)
+									    : add_if_present(chooser, names[i]);
+
+		for (size_t part = 0; (is_all || is_raw) && status == OATRACE_OK && part < outline->parts.count; part++)
+			status = (is_all ? add_all : add_raw)(chooser, &outline->parts.items[part]);
+		OAT_TRY(status == OATRACE_END ? no_such_counter(chooser, names[i]) : status);
+	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status add_defaults(struct chooser *chooser, bool is_for_people)
+{
+	const struct oat_outline *outline = chooser->outline;
+
+	for (const struct oat_part *part = outline->parts.items; part < outline->parts.items + outline->parts.count;
+	     part++) {
+		if (*part->stream->wanted)
+			OAT_TRY(add_list(chooser, part->stream->wanted));
+		else if (is_for_people && outline->view != &oat_total_view)
+			OAT_TRY(add_key_counters(chooser));
+		else
+			OAT_TRY(add_all(chooser, part));
+	}
+	return OATRACE_OK;
+}
+
+/* A name in --where or --sort is a key, or else a counter that may not be among those shown. */
+static enum oatrace_status add_hidden(struct chooser *chooser, const char *name)
+{
+	if (oat_find_column(chooser->outline->columns.items, chooser->outline->columns.count, name) >= 0)
+		return OATRACE_OK;
+	enum oatrace_status status = add_if_present(chooser, name);
+
+	return status == OATRACE_END ? no_such_counter(chooser, name) : status;
+}
+
+static enum oatrace_status add_sort(struct chooser *chooser)
+{
+	struct oat_outline *outline = chooser->outline;
+	const char *text = outline->options.sort, *order = strchr(text, ':');
+	bool is_signed = *text == '+' || *text == '-';
+	char *name = oat_arena_printf(&outline->arena, "%.*s", (int)strcspn(text + is_signed, ":"), text + is_signed);
+
+	if (!name)
+		return oat_no_memory(chooser->err);
+	if (order && strcasecmp(order, ":asc") && strcasecmp(order, ":desc"))
+		return oat_fail(chooser->err, OATRACE_ERR_ARGUMENT, "'%s' is not an order; use %s:asc or %s:desc",
+				order + 1, name, name);
+	OAT_TRY(add_hidden(chooser, name));
+	outline->sort_column = oat_find_column(outline->columns.items, outline->columns.count, name);
+	if (outline->sort_column < 0)
+		return no_such_counter(chooser, name);
+	outline->sort_ascending = order	      ? !strcasecmp(order, ":asc")
+				  : is_signed ? *text == '+'
+					      : outline->columns.items[outline->sort_column].is_key;
+	return OATRACE_OK;
+}
+
+static enum oatrace_status add_columns(struct chooser *chooser, bool is_for_people)
+{
+	struct oat_outline *outline = chooser->outline;
+	const char *name;
+
+	OAT_TRY(outline->options.counters ? add_list(chooser, outline->options.counters)
+					  : add_defaults(chooser, is_for_people));
+	outline->shown_count = outline->columns.count;
+	for (size_t i = 0; outline->where && (name = oat_condition_name(outline->where, i)); i++) {
+		enum oatrace_status status = add_hidden(chooser, name);
+
+		if (status == OATRACE_ERR_ARGUMENT)
+			oat_error_at(chooser->err, "in '%s'", outline->options.where);
+		OAT_TRY(status);
+	}
+	if (outline->where)
+		OAT_TRY(oat_condition_bind(outline->where, outline->columns.items, outline->columns.count,
+					   chooser->err));
+	if (outline->options.sort)
+		OAT_TRY(add_sort(chooser));
+	outline->coverage_column =
+		oat_find_column(outline->columns.items, outline->columns.count, coverage_column.name);
+	return OATRACE_OK;
+}
+
+static bool was_wanted(const struct oat_stream *stream, const char *name)
+{
+	for (const char *at = stream->wanted; *name && (at = strcasestr(at, name)); at++) {
+		if ((at == stream->wanted || at[-1] == ',') && strchr(",", at[strlen(name)]))
+			return true;
+	}
+	return false;
+}
+
+/* Of the passes that have a counter, the one that was run for it supplies it, or else the first. */
+static bool choose_supplier(struct oat_outline *outline, struct oat_part *parts, size_t count, size_t index)
+{
+	struct oatrace_column *column = &outline->columns.items[outline->key_count + index];
+	struct oat_part *supplier = NULL;
+	struct oat_counter counter, found;
+
+	for (struct oat_part *part = parts; part < parts + count; part++) {
+		part->counters[index] = (struct oat_counter){ .symbol = "", .equation = "" };
+		if (part_counter(part, column->name, &found) && (!supplier || was_wanted(part->stream, column->name))) {
+			supplier = part;
+			counter = found;
+		}
+	}
+	if (!supplier)
+		return true;
+	/* A counter can be an integer on one GPU and a real on another. */
+	counter.is_float = column->type == OATRACE_REAL;
+	supplier->counters[index] = counter;
+	if (count > 1 && !column->source)
+		column->source = oat_arena_printf(&outline->arena, "pass %u (%s)", supplier->stream->pass + 1,
+						  supplier->stream->set.symbol);
+	return count == 1 || column->source;
+}
+
+enum oatrace_status oat_outline_counters(struct oat_outline *outline, bool is_for_people, struct oatrace_error *err)
+{
+	struct chooser chooser = { .outline = outline, .err = err };
+	enum oatrace_status status = add_columns(&chooser, is_for_people);
+	size_t counters = outline->columns.count - outline->key_count;
+
+	oat_names_free(&chooser.taken);
+	OAT_TRY(status);
+	for (size_t first = 0, last = 0; last < outline->parts.count; last++) {
+		struct oat_part *part = &outline->parts.items[last];
+
+		part->counters = OAT_NEW(&outline->arena, struct oat_counter, counters);
+		if (!part->counters)
+			return oat_no_memory(err);
+		for (size_t i = 0; !part->joins_next && i < counters; i++) {
+			if (!choose_supplier(outline, outline->parts.items + first, last + 1 - first, i))
+				return oat_no_memory(err);
+		}
+		first = part->joins_next ? first : last + 1;
+	}
+	return OATRACE_OK;
+}

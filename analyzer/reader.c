@@ -1,0 +1,90 @@
+#include "analyzer/reader.h"
+
+#include <stdlib.h>
+
+enum oatrace_status oatrace_reader_open(struct oatrace_file *file, size_t stream, struct oatrace_reader **out,
+					struct oatrace_error *err)
+{
+	struct oatrace_reader *reader = calloc(1, sizeof *reader);
+	enum oatrace_status status = reader ? oat_feed_open(&reader->feed, file, stream, err) : oat_no_memory(err);
+
+	if (status == OATRACE_OK &&
+	    !(reader->reports = malloc((size_t)OAT_BLOCK_ROWS * reader->feed.stream->layout.size)))
+		status = oat_no_memory(err);
+	if (status != OATRACE_OK)
+		oatrace_reader_close(reader);
+	*out = status == OATRACE_OK ? reader : NULL;
+	return status;
+}
+
+void oatrace_reader_close(struct oatrace_reader *reader)
+{
+	if (!reader)
+		return;
+	oat_parcel_free(&reader->parcel);
+	oat_feed_close(&reader->feed);
+	free(reader->reports);
+	free(reader);
+}
+
+static enum oatrace_status next_block(struct oatrace_reader *reader, struct oatrace_error *err)
+{
+	static const uint8_t no_report[OAT_MAX_REPORT];
+
+	reader->row = 0;
+	reader->status = reader->read = 0;
+	enum oatrace_status status = oat_feed_next(&reader->feed, &reader->parcel, err);
+	struct oat_block *block = reader->parcel.block;
+
+	if (status != OATRACE_OK) {
+		oat_block_unref(block);
+		reader->parcel.block = NULL;
+		return status;
+	}
+	oat_block_store(block, reader->reports);
+	reader->owes_previous =
+		block->start != reader->ticks && memcmp(block->previous, no_report, block->stream->layout.size);
+	return OATRACE_OK;
+}
+
+static bool take_stamp(const oat_stamps *stamps, size_t *next, uint32_t row, uint64_t *value)
+{
+	if (*next == stamps->count || stamps->items[*next].row != row)
+		return false;
+	*value = stamps->items[(*next)++].value;
+	return true;
+}
+
+static bool take_record(struct oatrace_reader *reader, struct oatrace_record *record)
+{
+	const struct oat_block *block = reader->parcel.block;
+	size_t size = block->stream->layout.size;
+
+	*record = (struct oatrace_record){ .kind = OATRACE_RECORD_REPORT };
+	reader->follows_hole = reader->owes_previous && reader->ticks;
+	if (reader->owes_previous) {
+		reader->owes_previous = false;
+		reader->ticks = block->start;
+		record->bytes = block->previous;
+	} else if (take_stamp(&block->reads, &reader->read, reader->row, &record->value)) {
+		record->kind = OATRACE_RECORD_READ;
+	} else if (take_stamp(&block->statuses, &reader->status, reader->row, &record->value)) {
+		record->kind = OATRACE_RECORD_STATUS;
+	} else if (reader->row < block->rows) {
+		record->bytes = reader->reports + reader->row++ * size;
+		reader->ticks = block->ticks[reader->row];
+	} else {
+		return false;
+	}
+	record->size = record->bytes ? size : 0;
+	record->time_ns = oat_ticks_to_ns(block->stream, reader->ticks - OAT_MIN(reader->ticks, reader->feed.origin));
+	return true;
+}
+
+enum oatrace_status oatrace_reader_next(struct oatrace_reader *reader, struct oatrace_record *record,
+					struct oatrace_error *err)
+{
+	while (!reader->parcel.block || !take_record(reader, record))
+		OAT_TRY(next_block(reader, err));
+	return OATRACE_OK;
+}

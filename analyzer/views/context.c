@@ -1,0 +1,119 @@
+/* One row for each context, in the order in which they first ran. */
+#include <stdlib.h>
+
+#include "analyzer/view.h"
+#include "base/names.h"
+
+static const struct oatrace_column keys[] = { OAT_CONTEXT_KEY, OAT_FLAGS_KEY };
+
+struct context {
+	uint64_t id, flags;
+	uint64_t raw[]; /* only as many as the layout has, since there can be very many contexts */
+};
+
+struct contexts {
+	struct oat_names ids;
+	OAT_ARRAY(struct context *) list;
+	struct context *latest; /* NULL if the latest run was not of a wanted context */
+	uint64_t accounted_to;
+};
+
+static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, struct oatrace_error *err)
+{
+	struct contexts *contexts = scene->state;
+	size_t number;
+
+	if (!oat_names_add(&contexts->ids, &id, sizeof id, &number))
+		return oat_no_memory(err);
+	if (number == OAT_MAX_GROUPS)
+		return oat_fail(err, OATRACE_ERR_LIMIT,
+				"%s has more than %d contexts; use --by span, or --from and --to",
+				scene->file->input.name, OAT_MAX_GROUPS);
+	if (number == contexts->list.count) {
+		struct context *context =
+			oat_arena_array(&contexts->ids.arena, 1,
+					sizeof *context + scene->stream->layout.counter_count * sizeof *context->raw);
+
+		if (!context || !OAT_PUSH(contexts->list, context))
+			return oat_no_memory(err);
+		context->id = id;
+	}
+	contexts->latest = contexts->list.items[number];
+	return OATRACE_OK;
+}
+
+static uint64_t flag_gap_before(struct oat_scene *scene, uint64_t time)
+{
+	struct contexts *contexts = scene->state;
+	uint64_t flag = time > OAT_MAX(contexts->accounted_to, scene->from) ? OATRACE_FLAG_GAP : 0;
+
+	if (contexts->latest)
+		contexts->latest->flags |= flag;
+	return flag;
+}
+
+static enum oatrace_status add_block(struct oat_scene *scene, const struct oat_block *block,
+				     struct oat_emitter *emitter, struct oatrace_error *err)
+{
+	struct contexts *contexts = scene->state;
+	size_t bytes = scene->stream->layout.counter_count * sizeof(uint64_t);
+	struct oat_sums sums;
+
+	(void)emitter;
+	for (size_t i = 0; i < block->runs.count; i++) {
+		const struct oat_run *run = &block->runs.items[i];
+
+		if (!oat_run_is_seen(scene, block, run))
+			continue;
+		uint64_t flags =
+			flag_gap_before(scene, block->ticks[run->row]) | (run->bridged ? OATRACE_FLAG_BRIDGED : 0u);
+
+		contexts->accounted_to = block->ticks[run->row + run->rows];
+		contexts->latest = NULL;
+		if (!oat_scene_wants(scene, run->context))
+			continue;
+		OAT_TRY(find_context(scene, run->context, err));
+		contexts->latest->flags |= flags;
+		memcpy(sums.raw, contexts->latest->raw, bytes);
+		oat_sum_window(&sums, block, run, scene->from, scene->to);
+		memcpy(contexts->latest->raw, sums.raw, bytes);
+	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
+{
+	struct contexts *contexts = scene->state;
+	struct oat_sums sums;
+
+	flag_gap_before(scene, scene->end);
+	for (size_t i = 0; i < contexts->list.count; i++) {
+		const struct context *context = contexts->list.items[i];
+		struct oatrace_cell cells[] = { oatrace_integer_cell(context->id),
+						oatrace_integer_cell(context->flags) };
+
+		memcpy(sums.raw, context->raw, scene->stream->layout.counter_count * sizeof *sums.raw);
+		OAT_TRY(oat_emit(emitter, cells, &sums, oat_percent(scene->covered, scene->end - scene->from), err));
+	}
+	return OATRACE_OK;
+}
+
+static void free_contexts(struct oat_scene *scene)
+{
+	struct contexts *contexts = scene->state;
+
+	oat_names_free(&contexts->ids);
+	free(contexts->list.items);
+}
+
+const struct oat_view oat_context_view = {
+	.name = "context",
+	.keys = keys,
+	.key_count = OAT_COUNT(keys),
+	.joins_passes = true,
+	.identity_count = 1,
+	.state_size = sizeof(struct contexts),
+	.in_order = add_block,
+	.end = end,
+	.free = free_contexts,
+};

@@ -1,0 +1,140 @@
+/* Rebuilds the index of a cut or damaged file from the frames that are intact. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "format/file.h"
+
+enum { FIRST_TRY = 64 << 10, READ_AHEAD = 1 << 20, FREE_WASTE = 64 << 20, WASTE_PER_BYTE = 16 };
+
+struct found {
+	struct oat_label label;
+	uint64_t offset;
+	size_t size;
+};
+
+struct scan {
+	struct oatrace_file *file;
+	struct oat_window window;
+	struct oat_frame frame;
+	OAT_ARRAY(struct found) frames;
+	uint64_t waste; /* bytes read or decompressed for what turned out not to be a frame */
+};
+
+/* OATRACE_ERR_FORMAT if no intact frame begins at the offset. */
+static enum oatrace_status try_frame(struct scan *scan, uint64_t offset, size_t *size, struct oatrace_error *err)
+{
+	const struct oat_input *input = &scan->file->input;
+
+	for (size_t wanted = FIRST_TRY;; wanted *= 4) {
+		OAT_TRY(oat_window_need(&scan->window, input, offset, wanted, READ_AHEAD, err));
+		const uint8_t *bytes = oat_window_at(&scan->window, offset);
+		size_t held = OAT_MIN(oat_window_holds(&scan->window, offset), wanted + (wanted >> 6));
+		unsigned long long plain = ZSTD_getFrameContentSize(bytes, held);
+
+		if (plain > OAT_MAX_FRAME)
+			return OATRACE_ERR_FORMAT;
+		*size = ZSTD_findFrameCompressedSize(bytes, held);
+		if (!ZSTD_isError(*size)) {
+			enum oatrace_status status = oat_frame_open(&scan->frame, bytes, *size, err);
+
+			scan->waste += status == OATRACE_OK ? 0 : *size + plain;
+			return status;
+		}
+		if (held >= ZSTD_COMPRESSBOUND(plain) + FIRST_TRY / 2 || offset + held == input->size) {
+			scan->waste += held;
+			return OATRACE_ERR_FORMAT;
+		}
+	}
+}
+
+static enum oatrace_status find_frames(struct scan *scan, struct oatrace_error *err)
+{
+	static const uint32_t magic = ZSTD_MAGICNUMBER;
+	struct oatrace_file *file = scan->file;
+
+	for (uint64_t offset = 0, whole_to = 0;;) {
+		struct oatrace_error cause;
+		size_t size = 0;
+
+		OAT_TRY(oat_window_find(&scan->window, &file->input, &magic, sizeof magic, &offset, err));
+		if (offset == file->input.size)
+			return OATRACE_OK;
+		enum oatrace_status status = try_frame(scan, offset, &size, &cause);
+
+		if (status != OATRACE_OK && status != OATRACE_ERR_FORMAT)
+			return oat_fail(err, status, "%s: %s", file->input.name, cause.message);
+		if (scan->waste > FREE_WASTE + WASTE_PER_BYTE * offset)
+			return oat_fail(err, OATRACE_ERR_LIMIT,
+					"%s is not a recording: too much of it only looks like frames",
+					file->input.name);
+		if (status == OATRACE_ERR_FORMAT) {
+			offset++;
+			continue;
+		}
+		if (offset != whole_to)
+			oat_file_damaged(file, whole_to + 1, "bytes %" PRIu64 " to %" PRIu64 " are damaged", whole_to,
+					 offset - 1);
+		if (!OAT_PUSH(scan->frames, (struct found){ scan->frame.label, offset, size }))
+			return oat_no_memory(err);
+		whole_to = offset += size;
+	}
+}
+
+static int compare_found(const void *left, const void *right)
+{
+	const struct found *a = left, *b = right;
+
+	if (a->label.sequence != b->label.sequence)
+		return a->label.sequence < b->label.sequence ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static enum oatrace_status list_frames(struct scan *scan, struct oat_index *index, struct oatrace_error *err)
+{
+	struct oatrace_file *file = scan->file;
+	uint64_t expected = 0, latest_offset = 0;
+
+	for (size_t i = 0; !file->recording && i < scan->frames.count; i++) {
+		if (scan->frames.items[i].label.kind == OATRACE__LABEL__KIND__METADATA)
+			file->recording = scan->frames.items[i].label.recording;
+	}
+	if (!file->recording && scan->frames.count)
+		file->recording = scan->frames.items[0].label.recording;
+	if (scan->frames.count)
+		qsort(scan->frames.items, scan->frames.count, sizeof *scan->frames.items, compare_found);
+	for (size_t i = 0; i < scan->frames.count; i++) {
+		const struct found *found = &scan->frames.items[i];
+		const struct oat_label *label = &found->label;
+		const char *fault = label->recording != file->recording ? "belongs to another recording"
+				    : label->sequence < expected	? "is there twice"
+				    : label->sequence > expected	? "follows one that is missing"
+				    : found->offset < latest_offset	? "is out of order"
+									: NULL;
+
+		if (fault)
+			oat_file_damaged(file, found->offset + 2, "frame %" PRIu64 " at byte %" PRIu64 " %s",
+					 label->sequence, found->offset, fault);
+		if (label->recording != file->recording || label->sequence < expected)
+			continue;
+		expected = label->sequence + 1;
+		latest_offset = found->offset;
+		if (label->kind != OATRACE__LABEL__KIND__INDEX &&
+		    (!oat_index_add_entry(index, label, found->offset, found->size) ||
+		     !oat_index_add_total(index, label)))
+			return oat_no_memory(err);
+	}
+	return OATRACE_OK;
+}
+
+enum oatrace_status oat_container_scan(struct oatrace_file *file, struct oat_index *index, struct oatrace_error *err)
+{
+	struct scan scan = { .file = file };
+	enum oatrace_status status = find_frames(&scan, err);
+
+	if (status == OATRACE_OK)
+		status = list_frames(&scan, index, err);
+	oat_buffer_free(&scan.window.buffer);
+	oat_frame_free(&scan.frame);
+	free(scan.frames.items);
+	return status;
+}
