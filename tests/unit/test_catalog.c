@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "format/catalog.h"
+#include "analyzer/metrics.h"
 
 static struct oat_arena arena;
 static struct oat_catalog *catalog;
@@ -377,6 +377,36 @@ TEST(a_plan_refuses_a_counter_of_a_fused_off_core)
 	assert_non_null(strstr(err.message, "this GPU lacks"));
 }
 
+static enum oatrace_status count_rows(void *user, const struct oatrace_cell *cells, size_t count)
+{
+	(void)cells;
+	*(size_t *)user += count;
+	return OATRACE_OK;
+}
+
+TEST(a_listing_for_a_gpu_leaves_out_its_fused_off_cores_unless_all_are_asked_for)
+{
+	struct oatrace_metrics_options options = {
+		.search_path = write_xml(SET("S", "",
+					     "<counter symbol_name='Core0' equation='1' availability='$GtXeCore0'/>"
+					     "<counter symbol_name='Core1' equation='1' availability='$GtXeCore1'/>")),
+	};
+	struct oatrace_metrics *metrics;
+
+	use_device("lnl");
+	device.topology.eu_masks[1] = 0;
+	assert_int_equal(oat_metrics_open(&options, &device, platform, &metrics, NULL), OATRACE_OK);
+	for (int all = 0; all <= 1; all++) {
+		size_t rows = 0;
+		struct oatrace_metrics_filter filter = { .size = sizeof filter, .set = "S", .all = all };
+		struct oatrace_output output = { .rows = count_rows, .user = &rows };
+
+		assert_int_equal(oatrace_metrics_counters(metrics, &filter, &output, NULL), OATRACE_OK);
+		assert_int_equal(rows, all ? 2 : 1);
+	}
+	oatrace_metrics_close(metrics);
+}
+
 TEST(a_derived_guid_follows_the_registers_and_nothing_else)
 {
 	use_device("icl");
@@ -460,6 +490,8 @@ int main(void)
 		cmocka_unit_test_teardown(of_the_blocks_that_fit_the_one_with_the_lowest_priority_number_is_used,
 					  tidy_up),
 		cmocka_unit_test_teardown(a_plan_refuses_a_counter_of_a_fused_off_core, tidy_up),
+		cmocka_unit_test_teardown(a_listing_for_a_gpu_leaves_out_its_fused_off_cores_unless_all_are_asked_for,
+					  tidy_up),
 		cmocka_unit_test_teardown(a_derived_guid_follows_the_registers_and_nothing_else, tidy_up),
 		cmocka_unit_test_teardown(the_guid_of_a_recording_chooses_among_sets_of_one_name, tidy_up),
 		cmocka_unit_test_teardown(reading_one_set_gives_what_reading_all_gives, tidy_up),
