@@ -105,6 +105,8 @@ static const struct {
 } extras[] = {
 	{ OATRACE__LABEL__KIND__MARKERS, "Markers", "markers" },
 	{ OATRACE__LABEL__KIND__PROCESSES, "Process samples", "process_samples" },
+	{ OATRACE__LABEL__KIND__QUERIES, "Queries", "queries" },
+	{ OATRACE__LABEL__KIND__STALLS, "EU-stall records", "stall_records" },
 };
 
 static enum oatrace_status tabulate(struct oatrace_file *file, struct oatrace_table *table, struct oatrace_error *err)

@@ -5,8 +5,9 @@
 
 #include "base/text.h"
 
-static const struct oat_view *const views[] = { &oat_total_view, &oat_context_view, &oat_span_view, &oat_sample_view,
-						&oat_interval_view };
+static const struct oat_view *const views[] = { &oat_total_view,    &oat_context_view, &oat_span_view, &oat_sample_view,
+						&oat_interval_view, &oat_marker_view,  &oat_name_view, &oat_query_view,
+						&oat_process_view,  &oat_range_view };
 
 enum place { FILE_NAME, DEVICE, UNIT, PASS, PLACES };
 

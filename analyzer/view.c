@@ -33,6 +33,13 @@ void oat_gather(struct oat_gathered *gathered, const struct oat_scene *scene, co
 	}
 }
 
+void oat_gathered_add(struct oat_gathered *gathered, const struct oat_gathered *more, const struct oat_scene *scene)
+{
+	oat_sums_add(&gathered->sums, &more->sums, scene->stream->layout.counter_count);
+	gathered->covered += more->covered;
+	gathered->bridged += more->bridged;
+}
+
 void oat_gathered_subtract(struct oat_gathered *gathered, const struct oat_gathered *earlier,
 			   const struct oat_scene *scene)
 {

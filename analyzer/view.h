@@ -7,7 +7,10 @@
 #include "format/file.h"
 #include "oatrace/report.h"
 
-enum { OAT_MAX_GROUPS = 1 << 18 }; /* contexts, marker names, open markers or processes of a stream */
+enum {
+	OAT_MAX_GROUPS = 1 << 18, /* contexts, marker names or processes of a stream */
+	OAT_MAX_OPEN = 1 << 16,	  /* markers or ranges at one time */
+};
 
 #define OAT_ANY_CONTEXT UINT64_MAX
 
@@ -59,7 +62,8 @@ struct oat_view {
 	void (*free)(struct oat_scene *scene); /* also after a failure */
 };
 
-extern const struct oat_view oat_total_view, oat_context_view, oat_span_view, oat_sample_view, oat_interval_view;
+extern const struct oat_view oat_total_view, oat_context_view, oat_span_view, oat_sample_view, oat_interval_view,
+	oat_marker_view, oat_name_view, oat_query_view, oat_process_view, oat_range_view;
 
 #define OAT_KEY(name, type, unit, description)                                                                         \
 	{                                                                                                              \
@@ -92,6 +96,7 @@ struct oat_gathered {
 /* Adds what the block has between two times. */
 void oat_gather(struct oat_gathered *gathered, const struct oat_scene *scene, const struct oat_block *block,
 		uint64_t from, uint64_t to);
+void oat_gathered_add(struct oat_gathered *gathered, const struct oat_gathered *more, const struct oat_scene *scene);
 void oat_gathered_subtract(struct oat_gathered *gathered, const struct oat_gathered *earlier,
 			   const struct oat_scene *scene);
 

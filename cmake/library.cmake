@@ -10,7 +10,7 @@ foreach(schema ${schemas})
   add_custom_command(
     OUTPUT ${generated}/${name}.pb-c.c ${generated}/${name}.pb-c.h
     COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR}/format/proto ${schema}
-    DEPENDS ${schema})
+    DEPENDS ${schemas})
   list(APPEND library_sources ${generated}/${name}.pb-c.c)
 endforeach()
 

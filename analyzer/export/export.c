@@ -7,11 +7,15 @@
 
 static const struct format {
 	const char *name;
-	const char *extensions[5];
+	const char *extensions[3];
 	oat_exporter *write;
 } formats[] = {
 	{ "oatrace", { ".oat" }, oat_export_oatrace },
 	{ "igt", { ".record", ".igt" }, oat_export_igt },
+	{ "perfetto", { ".pftrace", ".perfetto-trace", ".perfetto" }, oat_export_perfetto },
+	{ "html", { ".html", ".htm" }, oat_export_html },
+	{ "pprof", { ".pprof", ".pb.gz", ".prof" }, oat_export_pprof },
+	{ "folded", { ".folded", ".collapsed" }, oat_export_folded },
 };
 
 static bool has_extension(const struct format *format, const char *path)

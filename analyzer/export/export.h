@@ -9,7 +9,8 @@
 typedef enum oatrace_status oat_exporter(struct oatrace_file *file, const struct oatrace_convert_options *options,
 					 const struct oat_sink *sink, struct oatrace_error *err);
 
-oat_exporter oat_export_oatrace, oat_export_igt;
+oat_exporter oat_export_oatrace, oat_export_igt, oat_export_perfetto, oat_export_html, oat_export_pprof,
+	oat_export_folded;
 
 /* Narrows a feed to the options' window. */
 enum oatrace_status oat_narrow_feed(struct oat_feed *feed, const struct oatrace_convert_options *options,

@@ -1,0 +1,171 @@
+#include "analyzer/markers.h"
+
+#include <stdlib.h>
+
+#include "analyzer/view.h"
+#include "format/packets.h"
+
+enum {
+	MOST_QUEUED = 1 << 20,
+	MOST_SEARCHED = 256, /* open ranges of a name, for one from the same thread */
+};
+
+struct oat_queued_marker {
+	uint64_t cpu_ns, number, thread;
+	uint32_t name;
+	enum oat_marker_kind kind;
+};
+
+struct oat_open_marker {
+	uint64_t cpu_ns, thread;
+	uint32_t next; /* the slot, plus 1, of the one of that name that began before it; or of the next unused slot */
+};
+
+/* Markers come from many threads, so they are stored only roughly in order. The frames' times say how roughly. */
+enum oatrace_status oat_markers_open(struct oat_marker_walk *walk, struct oatrace_file *file, uint32_t pass,
+				     struct oatrace_error *err)
+{
+	size_t count = file->index.entries.count;
+
+	*walk = (struct oat_marker_walk){
+		.cursor = { .file = file, .kind = OATRACE__LABEL__KIND__MARKERS, .series = pass },
+		.frame_floors = malloc((count + 1) * sizeof *walk->frame_floors)
+	};
+	if (!walk->frame_floors)
+		return oat_no_memory(err);
+	walk->frame_floors[count] = UINT64_MAX;
+	while (count--) {
+		const struct oat_entry *entry = &file->index.entries.items[count];
+		bool is_ours = entry->kind == walk->cursor.kind && entry->series == pass;
+
+		walk->frame_floors[count] = OAT_MIN(walk->frame_floors[count + 1], is_ours ? entry->begin : UINT64_MAX);
+	}
+	return OATRACE_OK;
+}
+
+void oat_markers_free(struct oat_marker_walk *walk)
+{
+	oat_cursor_free(&walk->cursor);
+	oat_names_free(&walk->names);
+	free(walk->queue.items);
+	free(walk->frame_floors);
+	free(walk->open.items);
+	free(walk->latest_open.items);
+}
+
+static enum oatrace_status too_many(const struct oat_marker_walk *walk, int limit, const char *what,
+				    struct oatrace_error *err)
+{
+	return oat_fail(err, OATRACE_ERR_LIMIT, "%s has more than %d %s", walk->cursor.file->input.name, limit, what);
+}
+
+static enum oatrace_status enqueue(struct oat_marker_walk *walk, const Oatrace__Marker *message,
+				   struct oatrace_error *err)
+{
+	struct oat_marker marker;
+	size_t name;
+
+	OAT_TRY(oat_get_marker(message, &marker, err));
+	if (!oat_names_add(&walk->names, marker.name, strlen(marker.name), &name) ||
+	    (name == walk->latest_open.count && !OAT_PUSH(walk->latest_open, 0)))
+		return oat_no_memory(err);
+	if (name == OAT_MAX_GROUPS)
+		return too_many(walk, OAT_MAX_GROUPS, "different marker names", err);
+	if (walk->queue.count == MOST_QUEUED)
+		return too_many(walk, MOST_QUEUED, "markers out of order", err);
+	struct oat_queued_marker queued = { OAT_MAX(OAT_MIN(marker.cpu_ns, UINT64_MAX - 1), 1u), walk->queued_count++,
+					    (uint64_t)marker.pid << 32 | marker.thread, (uint32_t)name, marker.kind };
+
+	return OAT_PUSH(walk->queue, queued) ? OATRACE_OK : oat_no_memory(err);
+}
+
+static int compare_queued(const void *left, const void *right)
+{
+	const struct oat_queued_marker *a = left, *b = right;
+
+	return a->cpu_ns != b->cpu_ns ? a->cpu_ns < b->cpu_ns ? -1 : 1 : a->number < b->number ? -1 : 1;
+}
+
+/* Reads frames until the queue has doubled, so that sorting it again and again stays cheap. */
+static enum oatrace_status refill(struct oat_marker_walk *walk, struct oatrace_error *err)
+{
+	struct oat_cursor *cursor = &walk->cursor;
+	size_t left = walk->queue.count - walk->next_queued;
+	const Oatrace__Packet *packet;
+	enum oatrace_status status;
+
+	if (left)
+		memmove(walk->queue.items, walk->queue.items + walk->next_queued, left * sizeof *walk->queue.items);
+	walk->queue.count = left;
+	walk->next_queued = 0;
+	do {
+		status = oat_cursor_next(cursor, &packet, err);
+		if (status == OATRACE_OK && packet->marker)
+			status = enqueue(walk, packet->marker, err);
+	} while (status == OATRACE_OK && (cursor->position < cursor->frame.body_size || walk->queue.count <= 2 * left));
+	walk->is_read = status == OATRACE_END;
+	walk->settled_ns = walk->frame_floors[cursor->next_entry];
+	if (walk->queue.count)
+		qsort(walk->queue.items, walk->queue.count, sizeof *walk->queue.items, compare_queued);
+	return walk->is_read ? OATRACE_OK : status;
+}
+
+static enum oatrace_status open_range(struct oat_marker_walk *walk, const struct oat_queued_marker *marker,
+				      struct oat_marker_edge *edge, struct oatrace_error *err)
+{
+	if (walk->open.count == OAT_MAX_OPEN && !walk->unused_slot)
+		return too_many(walk, OAT_MAX_OPEN, "markers open at once; is an end missing?", err);
+	if (!walk->unused_slot && !OAT_PUSH(walk->open, (struct oat_open_marker){ 0 }))
+		return oat_no_memory(err);
+	edge->slot = (walk->unused_slot ? walk->unused_slot : (uint32_t)walk->open.count) - 1;
+	walk->unused_slot = walk->open.items[edge->slot].next;
+	walk->open.items[edge->slot] =
+		(struct oat_open_marker){ marker->cpu_ns, marker->thread, walk->latest_open.items[marker->name] };
+	walk->latest_open.items[marker->name] = edge->slot + 1;
+	return OATRACE_OK;
+}
+
+static void close_range(struct oat_marker_walk *walk, uint64_t thread, struct oat_marker_edge *edge)
+{
+	uint32_t *link = &walk->latest_open.items[edge->name];
+	unsigned searched = 0;
+
+	for (uint32_t *next = link; *next && searched++ < MOST_SEARCHED; next = &walk->open.items[*next - 1].next) {
+		if (walk->open.items[*next - 1].thread == thread) {
+			link = next;
+			break;
+		}
+	}
+	edge->begin_ns = 0;
+	if (!*link)
+		return;
+	struct oat_open_marker *open = &walk->open.items[edge->slot = *link - 1];
+
+	edge->begin_ns = open->cpu_ns;
+	*link = open->next;
+	open->next = walk->unused_slot;
+	walk->unused_slot = edge->slot + 1;
+}
+
+enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_marker_edge *edge,
+				     struct oatrace_error *err)
+{
+	while (!walk->is_read && (walk->next_queued == walk->queue.count ||
+				  walk->queue.items[walk->next_queued].cpu_ns > walk->settled_ns))
+		OAT_TRY(refill(walk, err));
+	if (walk->next_queued < walk->queue.count) {
+		const struct oat_queued_marker *marker = &walk->queue.items[walk->next_queued++];
+
+		*edge = (struct oat_marker_edge){ marker->kind, marker->name, marker->cpu_ns, marker->cpu_ns, 0 };
+		if (marker->kind == OAT_MARK_END)
+			close_range(walk, marker->thread, edge);
+		return marker->kind == OAT_MARK_BEGIN ? open_range(walk, marker, edge, err) : OATRACE_OK;
+	}
+	while (walk->leftover_name < walk->latest_open.count && !walk->latest_open.items[walk->leftover_name])
+		walk->leftover_name++;
+	if (walk->leftover_name == walk->latest_open.count)
+		return OATRACE_END;
+	*edge = (struct oat_marker_edge){ OAT_MARK_END, walk->leftover_name, UINT64_MAX, 0, 0 };
+	close_range(walk, 0, edge);
+	return OATRACE_OK;
+}

@@ -1,0 +1,41 @@
+/* A pass's markers in the order of their times, with each end matched to its begin. */
+#ifndef ANALYZER_MARKERS_H
+#define ANALYZER_MARKERS_H
+
+#include "base/names.h"
+#include "format/file.h"
+
+/* A point has a `kind` of its own. A range whose begin was not recorded has only an end, with a `begin_ns` of 0. */
+struct oat_marker_edge {
+	enum oat_marker_kind kind;
+	uint32_t name;	 /* in the walk's names */
+	uint64_t cpu_ns; /* UINT64_MAX for the end of a range that was never ended */
+	uint64_t begin_ns;
+	uint32_t slot; /* the same at a range's begin and end, and unique among those that are open */
+};
+
+struct oat_marker_walk {
+	struct oat_cursor cursor;
+	struct oat_names names;
+	OAT_ARRAY(struct oat_queued_marker) queue;
+	size_t next_queued;
+	uint64_t settled_ns; /* no frame that is still unread has an earlier marker */
+	uint64_t *frame_floors, queued_count;
+	bool is_read;
+
+	OAT_ARRAY(struct oat_open_marker) open; /* by slot */
+	OAT_ARRAY(uint32_t) latest_open;	/* by name: a slot, plus 1 */
+	uint32_t unused_slot;			/* plus 1 */
+	uint32_t leftover_name;
+};
+
+/* Free it even after a failure. */
+enum oatrace_status oat_markers_open(struct oat_marker_walk *walk, struct oatrace_file *file, uint32_t pass,
+				     struct oatrace_error *err);
+void oat_markers_free(struct oat_marker_walk *walk);
+
+/* Ends with OATRACE_END. */
+enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_marker_edge *edge,
+				     struct oatrace_error *err);
+
+#endif

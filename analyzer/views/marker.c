@@ -1,0 +1,252 @@
+/* One row for each marked range, as it ends; or one for all the ranges of each name. */
+#include <stdlib.h>
+
+#include "analyzer/markers.h"
+#include "analyzer/sweep.h"
+
+static const struct oatrace_column keys[] = {
+	OAT_KEY("marker", OATRACE_TEXT, NULL, "The marker's name"),
+	OAT_TIME_KEYS,
+	OAT_KEY("count", OATRACE_INTEGER, NULL, "How many ranges and points have this name"),
+	OAT_KEY("median_ns", OATRACE_INTEGER, "ns", "The median length of this name's whole ranges"),
+	OAT_KEY("p99_ns", OATRACE_INTEGER, "ns", "The 99th percentile of those lengths"),
+};
+
+enum { NAME, START, END, FLAGS, COUNT, MEDIAN, P99 };
+
+struct name {
+	uint64_t count;
+	OAT_ARRAY(uint64_t) lengths; /* until the percentiles are known */
+	struct oatrace_cell median, p99;
+
+	/* For the view that adds up. */
+	struct oat_gathered *sum;
+	uint64_t start, end, length, flags;
+};
+
+struct markers {
+	bool adds_up;
+	oat_correlations correlations;
+	struct oat_clock clock;
+	struct oat_marker_walk walk;
+	struct oat_marker_edge edge; /* the next */
+	bool has_edge, is_walked;
+	struct oat_sweep sweep;
+	OAT_ARRAY(uint32_t) readings; /* by slot */
+	OAT_ARRAY(struct name) names;
+	struct oat_arena arena;
+};
+
+struct range {
+	uint64_t start, end;
+	bool is_seen, is_whole;
+};
+
+/* What lies in the scene's window of the range that an edge ends. */
+static struct range range_of(const struct oat_scene *scene, const struct oat_marker_edge *edge)
+{
+	const struct markers *markers = scene->state;
+	uint64_t start = edge->begin_ns ? oat_clock_ticks(&markers->clock, edge->begin_ns) : 0;
+	uint64_t end = edge->cpu_ns != UINT64_MAX ? oat_clock_ticks(&markers->clock, edge->cpu_ns) : UINT64_MAX;
+	uint64_t from = scene->options->from_ns ? scene->from : 0;
+
+	return (struct range){ start, end, start < scene->to && (end > from || start >= from),
+			       edge->begin_ns && edge->cpu_ns != UINT64_MAX && start >= from && end <= scene->to };
+}
+
+static int compare_lengths(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* The 99th percentile is by nearest rank, so it is a length that occurred. */
+static void find_percentiles(struct name *name)
+{
+	uint64_t *lengths = name->lengths.items;
+	size_t count = name->lengths.count;
+
+	if (count) {
+		qsort(lengths, count, sizeof *lengths, compare_lengths);
+		name->median = oatrace_integer_cell(lengths[(count - 1) / 2] +
+						    (lengths[count / 2] - lengths[(count - 1) / 2]) / 2);
+		name->p99 = oatrace_integer_cell(lengths[(count * 99 + 99) / 100 - 1]);
+	}
+	free(lengths);
+	name->lengths.items = NULL;
+}
+
+static enum oatrace_status count_names(struct oat_scene *scene, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+	struct oat_marker_edge edge;
+	enum oatrace_status status;
+
+	while ((status = oat_markers_next(&markers->walk, &edge, err)) == OATRACE_OK) {
+		while (markers->names.count <= edge.name) {
+			if (!OAT_PUSH(markers->names, (struct name){ .start = UINT64_MAX }))
+				return oat_no_memory(err);
+		}
+		if (edge.kind == OAT_MARK_BEGIN)
+			continue;
+		struct name *name = &markers->names.items[edge.name];
+		struct range range = range_of(scene, &edge);
+
+		name->count += range.is_seen;
+		if (edge.kind == OAT_MARK_END && range.is_whole &&
+		    !OAT_PUSH(name->lengths, oat_ticks_to_ns(scene->stream, range.end - range.start)))
+			return oat_no_memory(err);
+	}
+	for (size_t i = 0; i < markers->names.count; i++)
+		find_percentiles(&markers->names.items[i]);
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
+/* Every row carries its name's percentiles, so the markers are read twice. */
+static enum oatrace_status begin(struct oat_scene *scene, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+
+	markers->is_walked = !scene->origin ||
+			     !oat_index_total(&scene->file->index, OATRACE__LABEL__KIND__MARKERS, scene->stream->pass);
+	if (markers->is_walked) {
+		oat_note(&scene->options->notes, "%s has no markers; 'oatrace mark' adds them while recording",
+			 scene->file->input.name);
+		return OATRACE_OK;
+	}
+	OAT_TRY(oat_scene_clock(scene, &markers->correlations, &markers->clock, err));
+	OAT_TRY(oat_markers_open(&markers->walk, scene->file, scene->stream->pass, err));
+	OAT_TRY(count_names(scene, err));
+	oat_markers_free(&markers->walk);
+	return oat_markers_open(&markers->walk, scene->file, scene->stream->pass, err);
+}
+
+static enum oatrace_status emit(const struct oat_scene *scene, uint32_t number, const struct name *figures,
+				const struct oat_gathered *gathered, struct oat_emitter *emitter,
+				struct oatrace_error *err)
+{
+	const struct markers *markers = scene->state;
+	const struct name *name = &markers->names.items[number];
+	struct oatrace_cell cells[] = { [NAME] = oatrace_text_cell(markers->walk.names.list.items[number].text),
+					[START] = oat_time_cell(scene, figures->start),
+					[END] = oat_time_cell(scene, figures->end),
+					[FLAGS] = oatrace_integer_cell(figures->flags),
+					[COUNT] = oatrace_integer_cell(name->count),
+					[MEDIAN] = name->median,
+					[P99] = name->p99 };
+
+	return oat_emit_window(emitter, scene, cells, &cells[FLAGS], gathered, figures->length, err);
+}
+
+static enum oatrace_status add_up(struct oat_scene *scene, struct name *name, const struct name *range,
+				  const struct oat_gathered *gathered, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+
+	name->start = OAT_MIN(name->start, range->start);
+	name->end = OAT_MAX(name->end, range->end);
+	name->length += range->length;
+	name->flags |= range->flags;
+	if (!gathered->covered)
+		return OATRACE_OK;
+	if (!name->sum && !(name->sum = OAT_NEW(&markers->arena, struct oat_gathered, 1)))
+		return oat_no_memory(err);
+	oat_gathered_add(name->sum, gathered, scene);
+	name->flags |= range->length < scene->stream->period ? OATRACE_FLAG_ESTIMATE : 0u;
+	return OATRACE_OK;
+}
+
+static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+	const struct oat_marker_edge *edge = &markers->edge;
+	struct oat_gathered gathered = { 0 };
+
+	if (edge->kind == OAT_MARK_BEGIN)
+		return OAT_RESERVE(markers->readings, edge->slot + 1u)
+			       ? oat_sweep_begin(&markers->sweep, scene, &markers->readings.items[edge->slot], err)
+			       : oat_no_memory(err);
+	if (edge->kind == OAT_MARK_END && edge->begin_ns)
+		oat_sweep_end(&markers->sweep, scene, markers->readings.items[edge->slot], &gathered);
+	else if (edge->kind == OAT_MARK_END)
+		gathered = markers->sweep.total;
+	struct range range = range_of(scene, edge);
+	struct name figures = { .start = OAT_MIN(OAT_MAX(range.start, scene->from), markers->sweep.time),
+				.end = markers->sweep.time };
+
+	if (!range.is_seen || edge->name >= markers->names.count)
+		return OATRACE_OK;
+	/* A range that runs past the recording touches time that nobody saw. One that --from or --to cuts does not. */
+	if (edge->kind == OAT_MARK_END &&
+	    ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to)))
+		figures.flags = OATRACE_FLAG_GAP;
+	figures.length = figures.end - figures.start;
+	return markers->adds_up ? add_up(scene, &markers->names.items[edge->name], &figures, &gathered, err)
+				: emit(scene, edge->name, &figures, &gathered, emitter, err);
+}
+
+static enum oatrace_status sweep_block(struct oat_scene *scene, const struct oat_block *block,
+				       struct oat_emitter *emitter, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+
+	for (; !markers->is_walked; markers->has_edge = false) {
+		enum oatrace_status status =
+			markers->has_edge ? OATRACE_OK : oat_markers_next(&markers->walk, &markers->edge, err);
+
+		markers->is_walked = status == OATRACE_END;
+		if (status != OATRACE_OK)
+			return markers->is_walked ? OATRACE_OK : status;
+		markers->has_edge = true;
+		if (!oat_sweep_to(&markers->sweep, scene, block, range_of(scene, &markers->edge).end))
+			break;
+		OAT_TRY(take_edge(scene, emitter, err));
+	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
+{
+	static const struct oat_gathered nothing;
+	struct markers *markers = scene->state;
+
+	OAT_TRY(sweep_block(scene, NULL, emitter, err));
+	for (uint32_t i = 0; markers->adds_up && i < markers->names.count; i++) {
+		const struct name *name = &markers->names.items[i];
+
+		if (name->end)
+			OAT_TRY(emit(scene, i, name, name->sum ? name->sum : &nothing, emitter, err));
+	}
+	return OATRACE_OK;
+}
+
+static void free_markers(struct oat_scene *scene)
+{
+	struct markers *markers = scene->state;
+
+	for (size_t i = 0; i < markers->names.count; i++)
+		free(markers->names.items[i].lengths.items);
+	free(markers->names.items);
+	free(markers->readings.items);
+	free(markers->correlations.items);
+	oat_markers_free(&markers->walk);
+	oat_sweep_free(&markers->sweep);
+	oat_arena_free(&markers->arena);
+}
+
+static enum oatrace_status begin_adding_up(struct oat_scene *scene, struct oatrace_error *err)
+{
+	((struct markers *)scene->state)->adds_up = true;
+	return begin(scene, err);
+}
+
+#define MARKER_VIEW(view_name, view_begin)                                                                             \
+	{                                                                                                              \
+		.name = (view_name), .keys = keys, .key_count = OAT_COUNT(keys), .joins_passes = true,                 \
+		.identity_count = 1, .state_size = sizeof(struct markers), .begin = (view_begin),                      \
+		.in_order = sweep_block, .end = end, .free = free_markers,                                             \
+	}
+
+const struct oat_view oat_marker_view = MARKER_VIEW("marker", begin);
+const struct oat_view oat_name_view = MARKER_VIEW("name", begin_adding_up);
