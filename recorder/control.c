@@ -134,7 +134,7 @@ enum oatrace_status oat_control_open(struct oat_control *control, const char *na
 
 	act_as_user(false);
 	if (status != OATRACE_OK)
-		oat_control_close(control, NULL);
+		oat_control_close(control, &(struct oatrace_error){ .status = status });
 	return status;
 }
 

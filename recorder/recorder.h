@@ -22,7 +22,7 @@ struct oatrace_recorder {
 };
 
 /* Failures go to the journal. */
-void oat_recorder_run_pass(struct oatrace_recorder *recorder, uint32_t pass);
+void oat_recorder_run_pass(struct oatrace_recorder *recorder, uint32_t index);
 
 /* Passes the journal's news on to the user. */
 void oat_recorder_tell(struct oatrace_recorder *recorder);
