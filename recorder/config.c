@@ -33,6 +33,23 @@ uint64_t oat_config_find(const struct oat_gpu *gpu, const char *uuid)
 	return id;
 }
 
+/* i915 clears these bits as it takes a config, since workarounds own them. */
+static const struct oat_register withheld_bits[] = { { 0xe180, 0x20002000 }, { 0x20cc, 0x00010001 } };
+
+static bool is_same_list(const struct oat_registers *a, const struct oat_registers *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
+		uint32_t difference = a->items[i].value ^ b->items[i].value;
+
+		for (size_t w = 0; w < OAT_COUNT(withheld_bits); w++)
+			difference &=
+				withheld_bits[w].address == a->items[i].address ? ~withheld_bits[w].value : UINT32_MAX;
+		if (difference || a->items[i].address != b->items[i].address)
+			return false;
+	}
+	return a->count == b->count;
+}
+
 enum oat_config_match oat_config_compare(const struct oat_gpu *gpu, const char *uuid,
 					 const struct oat_registers *registers)
 {
@@ -43,10 +60,7 @@ enum oat_config_match oat_config_compare(const struct oat_gpu *gpu, const char *
 	if (!gpu->backend->read_config || gpu->backend->read_config(gpu, uuid, &arena, loaded))
 		match = OAT_CONFIG_UNTOLD;
 	for (size_t kind = 0; kind < OAT_REGISTER_KINDS && match == OAT_CONFIG_SAME; kind++) {
-		size_t size = registers[kind].count * sizeof(struct oat_register);
-
-		if (loaded[kind].count != registers[kind].count ||
-		    (size && memcmp(loaded[kind].items, registers[kind].items, size)))
+		if (!is_same_list(&loaded[kind], &registers[kind]))
 			match = OAT_CONFIG_DIFFERS;
 	}
 	oat_arena_free(&arena);

@@ -204,23 +204,3 @@ enum oatrace_status oatrace_devices_configs(const struct oatrace_devices_options
 
 	return oat_survey(&kind, options, output, &purge, err);
 }
-
-enum oatrace_status oatrace_devices_platform(const struct oatrace_devices_options *options, const char **platform,
-					     struct oatrace_error *err)
-{
-	struct oatrace_devices_options ours;
-	struct oat_arena arena = { 0 };
-	oat_gpus gpus = { 0 };
-
-	OAT_TRY(oat_copy_options(&ours, sizeof ours, options, err));
-	enum oatrace_status status = oat_gpus_choose(&arena, ours.devices, ours.platform, &gpus, err);
-
-	if (status == OATRACE_OK && !*gpus.items[0]->device.platform)
-		status = oat_fail(err, OATRACE_ERR_UNSUPPORTED,
-				  "the GPU 8086:%04x is unknown; name a like one with --platform",
-				  gpus.items[0]->device.pci_id);
-	*platform = status == OATRACE_OK ? gpus.items[0]->platform->name : NULL;
-	oat_gpus_close(&gpus);
-	oat_arena_free(&arena);
-	return status;
-}

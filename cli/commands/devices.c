@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/files.h"
 #include "cli/record_lists.h"
 #include "oatrace/devices.h"
 
@@ -115,20 +116,21 @@ static int run(const struct cli_args *args)
 	bool lists_configs = purges || cli_value(args, "configs");
 	struct listing listing = { 0 };
 	struct oatrace_error err;
-	int format = OATRACE_FORMAT_TEXT;
+	struct oatrace_output output;
 	size_t failures = 0;
 	char *devices;
 
 	if (tests && lists_configs)
 		return cli_fail(
 			"--self-test does not go with --configs or --purge-configs; run them one after the other");
-	if (!cli_choice(args, "format", (const char *const[]){ "text", "csv", "json", NULL }, &format) ||
-	    !cli_joined_values(args, "device", &devices))
+	if (!cli_output(args, &output) || !cli_joined_values(args, "device", &devices))
 		return CLI_FAILED;
 	struct oatrace_devices_options options = { sizeof options, devices, cli_value(args, "platform") };
-	struct oatrace_output output = { format == OATRACE_FORMAT_TEXT && !lists_configs ? NULL : stdout,
-					 (enum oatrace_format)format, take_columns, tests ? take_checks : take_units,
-					 &listing };
+
+	if (output.format == OATRACE_FORMAT_TEXT && !lists_configs)
+		output = (struct oatrace_output){ .columns = take_columns,
+						  .rows = tests ? take_checks : take_units,
+						  .user = &listing };
 	enum oatrace_status status = tests	     ? oatrace_devices_test(&options, &output, &failures, &err)
 				     : lists_configs ? oatrace_devices_configs(&options, purges, &output, &err)
 						     : oatrace_devices_list(&options, &output, &err);
@@ -157,7 +159,7 @@ const struct cli_command cli_devices = {
 			{ "configs", 0, NULL, "List the configs that are loaded in the kernel" },
 			{ "purge-configs", 0, NULL, "Remove them all, whoever loaded them" },
 			{ "platform", 0, "NAME", "Take the GPU for this platform, whatever its PCI id" },
-			{ "format", 0, "FORMAT", "text, csv or json" },
+			CLI_FORMAT_OPTION,
 			{ 0 },
 		},
 	.run = run,

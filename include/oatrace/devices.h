@@ -34,11 +34,4 @@ OATRACE_API enum oatrace_status oatrace_devices_test(const struct oatrace_device
 OATRACE_API enum oatrace_status oatrace_devices_configs(const struct oatrace_devices_options *options, bool purge,
 							const struct oatrace_output *output, struct oatrace_error *err);
 
-/*
- * The platform name ("tglgt2") of the GPU that would be recorded. It stays valid for good. A GPU that we do not know
- * is OATRACE_ERR_UNSUPPORTED.
- */
-OATRACE_API enum oatrace_status oatrace_devices_platform(const struct oatrace_devices_options *options,
-							 const char **platform, struct oatrace_error *err);
-
 #endif
