@@ -1,7 +1,5 @@
 /* Joins the rows of several passes: the nth row of an identity in one pass with the nth in another. */
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "analyzer/sieve.h"
 
@@ -18,15 +16,14 @@ struct oat_namesakes {
 
 void oat_join_free(struct oat_join *join)
 {
-	if (join->fd >= 0)
-		close(join->fd);
+	oat_input_close(&join->file);
 	for (size_t i = 0; i < join->namesakes.count; i++)
 		free(join->namesakes.items[i].stretches.items);
 	free(join->namesakes.items);
 	oat_names_free(&join->identities);
 	oat_buffer_free(&join->identity);
 	oat_buffer_free(&join->row);
-	*join = (struct oat_join){ .fd = -1 };
+	*join = (struct oat_join){ .file.fd = -1 };
 }
 
 void oat_join_begin_pass(struct oat_join *join)
@@ -72,9 +69,8 @@ enum oatrace_status oat_join_read(struct oat_sieve *sieve, uint64_t number, stru
 				  struct oatrace_error *err)
 {
 	size_t size = sieve->outline->columns.count * sizeof **row;
-	struct oat_input rows = { sieve->join.fd, sieve->join.row_count * size, "a temporary file" };
 
-	OAT_TRY(oat_input_read(&rows, number * size, size, &sieve->join.row, err));
+	OAT_TRY(oat_input_read(&sieve->join.file, number * size, size, &sieve->join.row, err));
 	*row = (struct oatrace_cell *)sieve->join.row.bytes;
 	return OATRACE_OK;
 }
@@ -97,8 +93,8 @@ enum oatrace_status oat_join_add(struct oat_sieve *sieve, struct oatrace_cell *r
 	size_t size = outline->columns.count * sizeof *row;
 	uint64_t partner;
 
-	if (join->fd < 0)
-		OAT_TRY(oat_temporary_file(&join->fd, err));
+	if (join->file.fd < 0)
+		OAT_TRY(oat_temporary_open(&join->file, err));
 	if (!oat_sieve_keep_texts(sieve, row) ||
 	    !find_partner(join, row + outline->place_count, outline->view->identity_count, &partner))
 		return oat_no_memory(err);
@@ -107,8 +103,5 @@ enum oatrace_status oat_join_add(struct oat_sieve *sieve, struct oatrace_cell *r
 		combine(outline, joined, row);
 	}
 	join->row_count = OAT_MAX(join->row_count, partner + 1);
-	errno = ENOSPC;
-	if (pwrite(join->fd, joined, size, (off_t)(partner * size)) != (ssize_t)size)
-		return oat_fail(err, OATRACE_ERR_IO, "cannot write a temporary file in TMPDIR: %s", strerror(errno));
-	return OATRACE_OK;
+	return oat_temporary_write(&join->file, partner * size, joined, size, err);
 }

@@ -25,6 +25,11 @@ struct chooser {
 
 static bool part_counter(const struct oat_part *part, const char *name, struct oat_counter *counter)
 {
+	if (oat_stream_counter(part->stream, name, counter))
+		return true;
+	if (part->scope.variables == part->stream->variables)
+		return false;
+	/* Some counters are available only under the view's own variables. */
 	struct oat_stream scoped = *part->stream;
 
 	scoped.variables = part->scope.variables;

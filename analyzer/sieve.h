@@ -7,7 +7,7 @@
 
 /* Rows of several passes, kept in a temporary file until the last pass is done. */
 struct oat_join {
-	int fd; /* -1 until there is a row */
+	struct oat_input file; /* its descriptor is -1 until there is a row */
 	uint64_t row_count;
 	struct oat_names identities;
 	OAT_ARRAY(struct oat_namesakes) namesakes;

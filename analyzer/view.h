@@ -89,8 +89,8 @@ uint64_t *oat_emitter_memo(struct oat_emitter *emitter);
 
 /* What a stretch of time holds. Two of these from the same start can be subtracted, to give the time between. */
 struct oat_gathered {
-	struct oat_sums sums;	   /* of the scene's context */
 	uint64_t covered, bridged; /* ticks, of any context */
+	struct oat_sums sums;	   /* of the scene's context */
 };
 
 /* Adds what the block has between two times. */

@@ -1,5 +1,6 @@
 # liboatrace, compiled once. The program and the unit tests link the objects themselves.
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libprotobuf-c expat libxxhash uuid)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -26,7 +27,7 @@ endforeach()
 add_library(oatrace_objects OBJECT ${library_sources})
 target_include_directories(oatrace_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(oatrace_objects SYSTEM PUBLIC ${generated})
-target_link_libraries(oatrace_objects PUBLIC PkgConfig::CODECS Threads::Threads m)
+target_link_libraries(oatrace_objects PUBLIC PkgConfig::CODECS ${CSV_LIBRARY} Threads::Threads m)
 if(OATRACE_RECORDER)
   pkg_check_modules(DRM REQUIRED IMPORTED_TARGET libdrm)
   target_link_libraries(oatrace_objects PUBLIC PkgConfig::DRM)

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/names.h"
 #include "engine/program.h"
 
 enum { SLOTS = 2 * OAT_MAX_OPERATIONS, UNSEEN = 0, UNDER_WAY = 1, FIRST_NODE = 2 };
@@ -48,6 +48,8 @@ struct compiler {
 	const struct oat_scope *scope;
 	struct oat_program *program;
 	struct oatrace_error *err;
+	struct oat_names names;	 /* the variables, then the set's counters; made when the first is needed */
+	uint32_t *places;	 /* of each of those names */
 	uint32_t *counter_nodes; /* for each counter of the set: UNSEEN, UNDER_WAY, or its node plus FIRST_NODE */
 	uint16_t *slots;	 /* a hash table of nodes, each plus 1 */
 	size_t slot_count;
@@ -144,28 +146,45 @@ static enum oatrace_status raw_counter(struct compiler *compiler, const char *na
 
 static enum oatrace_status compile_counter(struct compiler *compiler, const struct oat_counter *counter, uint32_t *out);
 
+static bool list_names(struct compiler *compiler)
+{
+	const struct oat_scope *scope = compiler->scope;
+	size_t count = scope->variable_count + (scope->set ? scope->set->counter_count : 0), number;
+
+	compiler->places = OAT_NEW(&compiler->names.arena, uint32_t, count);
+	for (size_t i = count; compiler->places && i--;) {
+		const char *name = i < scope->variable_count ? scope->variables[i].name
+							     : scope->set->counters[i - scope->variable_count].symbol;
+
+		if (!oat_names_add(&compiler->names, name, strlen(name), &number))
+			return false;
+		compiler->places[number] = (uint32_t)i;
+	}
+	return compiler->places;
+}
+
 static enum oatrace_status reference(struct compiler *compiler, const char *token, uint32_t *out)
 {
 	const struct oat_scope *scope = compiler->scope;
+	size_t number;
 
-	for (size_t i = 0; i < scope->variable_count; i++) {
-		if (!strcmp(scope->variables[i].name, token + 1))
-			return constant(compiler, scope->variables[i].value, out);
+	if (!compiler->places && !list_names(compiler))
+		return oat_no_memory(compiler->err);
+	if (!oat_names_find(&compiler->names, token + 1, strlen(token + 1), &number))
+		return lacking(compiler, token, out);
+	if (compiler->places[number] < scope->variable_count)
+		return constant(compiler, scope->variables[compiler->places[number]].value, out);
+	size_t counter = compiler->places[number] - scope->variable_count;
+
+	if (compiler->counter_nodes[counter] == UNDER_WAY)
+		return malformed(compiler, "%s depends on itself", token);
+	if (compiler->counter_nodes[counter] == UNSEEN) {
+		compiler->counter_nodes[counter] = UNDER_WAY;
+		OAT_TRY(compile_counter(compiler, &scope->set->counters[counter], out));
+		compiler->counter_nodes[counter] = *out + FIRST_NODE;
 	}
-	for (size_t i = 0; scope->set && i < scope->set->counter_count; i++) {
-		if (strcmp(scope->set->counters[i].symbol, token + 1))
-			continue;
-		if (compiler->counter_nodes[i] == UNDER_WAY)
-			return malformed(compiler, "%s depends on itself", token);
-		if (compiler->counter_nodes[i] == UNSEEN) {
-			compiler->counter_nodes[i] = UNDER_WAY;
-			OAT_TRY(compile_counter(compiler, &scope->set->counters[i], out));
-			compiler->counter_nodes[i] = *out + FIRST_NODE;
-		}
-		*out = compiler->counter_nodes[i] - FIRST_NODE;
-		return OATRACE_OK;
-	}
-	return lacking(compiler, token, out);
+	*out = compiler->counter_nodes[counter] - FIRST_NODE;
+	return OATRACE_OK;
 }
 
 typedef char token_text[OAT_MAX_NAME + 2];
@@ -322,6 +341,7 @@ enum oatrace_status oat_program_compile(const struct oat_scope *scope, const str
 	struct compiler compiler = { .scope = scope, .program = calloc(1, sizeof *compiler.program), .err = err };
 	enum oatrace_status status = compiler.program ? compile_all(&compiler, counters, count) : oat_no_memory(err);
 
+	oat_names_free(&compiler.names);
 	if (status != OATRACE_OK)
 		oat_program_free(compiler.program);
 	*out = status == OATRACE_OK ? compiler.program : NULL;

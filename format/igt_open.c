@@ -164,6 +164,11 @@ static enum oatrace_status find_set(struct importer *importer, const struct oat_
 
 	if (entry) {
 		*set = entry->set;
+		if (!entry->has_mux)
+			oat_note(&file->options.notes,
+				 "%s has no programming for this revision of the GPU, so its counters that read B or C "
+				 "mean nothing",
+				 set->symbol);
 		if (strcasecmp(set->guid, header->guid))
 			oat_note(&file->options.notes,
 				 "%s was recorded with another revision of %s (%s); using the one in %s",

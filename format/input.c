@@ -6,40 +6,48 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/output.h"
-
 enum { PIECE = 256 << 10 };
 
 static enum oatrace_status cannot_read(const struct oat_input *input, struct oatrace_error *err)
 {
-	return oat_fail(err, OATRACE_ERR_IO, "cannot read %s: %s", input->name, strerror(errno));
+	return oat_fail(err, OATRACE_ERR_IO, "cannot read %s: %s", input->name ? input->name : "a temporary file",
+			strerror(errno));
 }
 
-enum oatrace_status oat_temporary_file(int *fd, struct oatrace_error *err)
+enum oatrace_status oat_temporary_open(struct oat_input *file, struct oatrace_error *err)
 {
 	const char *folder = getenv("TMPDIR");
 	char path[4096];
 
 	folder = folder && *folder ? folder : "/tmp";
 	snprintf(path, sizeof path, "%s/oatrace-XXXXXX", folder);
-	*fd = mkostemp(path, O_CLOEXEC);
-	if (*fd < 0)
+	file->fd = mkostemp(path, O_CLOEXEC);
+	if (file->fd < 0)
 		return oat_fail(err, OATRACE_ERR_IO, "cannot make a temporary file in %s: %s; set TMPDIR", folder,
 				strerror(errno));
 	unlink(path);
 	return OATRACE_OK;
 }
 
+enum oatrace_status oat_temporary_write(struct oat_input *file, uint64_t offset, const void *bytes, size_t size,
+					struct oatrace_error *err)
+{
+	errno = ENOSPC;
+	if (pwrite(file->fd, bytes, size, (off_t)offset) != (ssize_t)size)
+		return oat_fail(err, OATRACE_ERR_IO, "cannot write a temporary file: %s; set TMPDIR", strerror(errno));
+	file->size = OAT_MAX(file->size, offset + size);
+	return OATRACE_OK;
+}
+
 static enum oatrace_status copy_all(struct oat_input *input, int source, char *piece, struct oatrace_error *err)
 {
-	OAT_TRY(oat_temporary_file(&input->fd, err));
+	OAT_TRY(oat_temporary_open(input, err));
 	for (ssize_t size; (size = read(source, piece, PIECE));) {
 		if (size < 0 && errno != EINTR)
 			return cannot_read(input, err);
 		if (size < 0)
 			continue;
-		OAT_TRY(oat_write_all(input->fd, "a temporary copy in TMPDIR", piece, (size_t)size, err));
-		input->size += (size_t)size;
+		OAT_TRY(oat_temporary_write(input, input->size, piece, (size_t)size, err));
 	}
 	return OATRACE_OK;
 }

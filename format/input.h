@@ -18,8 +18,10 @@ void oat_input_close(struct oat_input *input);
 enum oatrace_status oat_input_read(const struct oat_input *input, uint64_t offset, size_t size,
 				   struct oat_buffer *buffer, struct oatrace_error *err);
 
-/* A file without a name, in TMPDIR. */
-enum oatrace_status oat_temporary_file(int *fd, struct oatrace_error *err);
+/* A file without a name, in TMPDIR. Opening sets only its descriptor, which the caller closes. */
+enum oatrace_status oat_temporary_open(struct oat_input *file, struct oatrace_error *err);
+enum oatrace_status oat_temporary_write(struct oat_input *file, uint64_t offset, const void *bytes, size_t size,
+					struct oatrace_error *err);
 
 /* A stretch of a file, held in memory. A zeroed one is empty. */
 struct oat_window {

@@ -1,7 +1,8 @@
-/* One row for each marked range, as it ends; or one for all the ranges of each name. */
+/* One row for each marked range, in the order of their starts; or one for all the ranges of each name. */
 #include <stdlib.h>
 
 #include "analyzer/markers.h"
+#include "analyzer/reorder.h"
 #include "analyzer/sweep.h"
 
 static const struct oatrace_column keys[] = {
@@ -24,6 +25,11 @@ struct name {
 	uint64_t start, end, length, flags;
 };
 
+struct open_range {
+	uint32_t reading;
+	uint64_t number; /* of its row */
+};
+
 struct markers {
 	bool adds_up;
 	oat_correlations correlations;
@@ -32,7 +38,9 @@ struct markers {
 	struct oat_marker_edge edge; /* the next */
 	bool has_edge, is_walked;
 	struct oat_sweep sweep;
-	OAT_ARRAY(uint32_t) readings; /* by slot */
+	OAT_ARRAY(struct open_range) open; /* by slot */
+	struct oat_reorder reorder;
+	uint64_t row_count;
 	OAT_ARRAY(struct name) names;
 	struct oat_arena arena;
 };
@@ -122,21 +130,21 @@ static enum oatrace_status begin(struct oat_scene *scene, struct oatrace_error *
 	return oat_markers_open(&markers->walk, scene->file, scene->stream->pass, err);
 }
 
-static enum oatrace_status emit(const struct oat_scene *scene, uint32_t number, const struct name *figures,
-				const struct oat_gathered *gathered, struct oat_emitter *emitter,
-				struct oatrace_error *err)
+static void set_keys(const struct oat_scene *scene, uint32_t number, const struct name *figures,
+		     struct oat_window_row *row)
 {
 	const struct markers *markers = scene->state;
 	const struct name *name = &markers->names.items[number];
-	struct oatrace_cell cells[] = { [NAME] = oatrace_text_cell(markers->walk.names.list.items[number].text),
-					[START] = oat_time_cell(scene, figures->start),
-					[END] = oat_time_cell(scene, figures->end),
-					[FLAGS] = oatrace_integer_cell(figures->flags),
-					[COUNT] = oatrace_integer_cell(name->count),
-					[MEDIAN] = name->median,
-					[P99] = name->p99 };
 
-	return oat_emit_window(emitter, scene, cells, &cells[FLAGS], gathered, figures->length, err);
+	row->keys[NAME] = oatrace_text_cell(markers->walk.names.list.items[number].text);
+	row->keys[START] = oat_time_cell(scene, figures->start);
+	row->keys[END] = oat_time_cell(scene, figures->end);
+	row->keys[FLAGS] = oatrace_integer_cell(figures->flags);
+	row->keys[COUNT] = oatrace_integer_cell(name->count);
+	row->keys[MEDIAN] = name->median;
+	row->keys[P99] = name->p99;
+	row->length = figures->length;
+	row->state = OAT_ROW_READY;
 }
 
 static enum oatrace_status add_up(struct oat_scene *scene, struct name *name, const struct name *range,
@@ -157,33 +165,47 @@ static enum oatrace_status add_up(struct oat_scene *scene, struct name *name, co
 	return OATRACE_OK;
 }
 
+static enum oatrace_status begin_range(struct oat_scene *scene, uint32_t slot, struct oatrace_error *err)
+{
+	struct markers *markers = scene->state;
+
+	if (!OAT_RESERVE(markers->open, slot + 1u))
+		return oat_no_memory(err);
+	markers->open.items[slot].number = markers->row_count++;
+	return oat_sweep_begin(&markers->sweep, scene, &markers->open.items[slot].reading, err);
+}
+
 static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
 {
 	struct markers *markers = scene->state;
 	const struct oat_marker_edge *edge = &markers->edge;
-	struct oat_gathered gathered = { 0 };
+	bool was_begun = edge->kind == OAT_MARK_END && edge->begin_ns;
 
 	if (edge->kind == OAT_MARK_BEGIN)
-		return OAT_RESERVE(markers->readings, edge->slot + 1u)
-			       ? oat_sweep_begin(&markers->sweep, scene, &markers->readings.items[edge->slot], err)
-			       : oat_no_memory(err);
-	if (edge->kind == OAT_MARK_END && edge->begin_ns)
-		oat_sweep_end(&markers->sweep, scene, markers->readings.items[edge->slot], &gathered);
-	else if (edge->kind == OAT_MARK_END)
-		gathered = markers->sweep.total;
+		return begin_range(scene, edge->slot, err);
+	struct oat_window_row row = { .state = OAT_ROW_SKIPPED };
 	struct range range = range_of(scene, edge);
 	struct name figures = { .start = OAT_MIN(OAT_MAX(range.start, scene->from), markers->sweep.time),
 				.end = markers->sweep.time };
 
-	if (!range.is_seen || edge->name >= markers->names.count)
-		return OATRACE_OK;
+	if (was_begun)
+		oat_sweep_end(&markers->sweep, scene, markers->open.items[edge->slot].reading, &row.gathered);
+	else if (edge->kind == OAT_MARK_END)
+		row.gathered = markers->sweep.total;
 	/* A range that runs past the recording touches time that nobody saw. One that --from or --to cuts does not. */
 	if (edge->kind == OAT_MARK_END &&
 	    ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to)))
 		figures.flags = OATRACE_FLAG_GAP;
 	figures.length = figures.end - figures.start;
-	return markers->adds_up ? add_up(scene, &markers->names.items[edge->name], &figures, &gathered, err)
-				: emit(scene, edge->name, &figures, &gathered, emitter, err);
+	range.is_seen &= edge->name < markers->names.count;
+	if (markers->adds_up)
+		return range.is_seen ? add_up(scene, &markers->names.items[edge->name], &figures, &row.gathered, err)
+				     : OATRACE_OK;
+	if (range.is_seen)
+		set_keys(scene, edge->name, &figures, &row);
+	return oat_reorder_put(&markers->reorder, scene,
+			       was_begun ? markers->open.items[edge->slot].number : markers->row_count++, &row, emitter,
+			       err);
 }
 
 static enum oatrace_status sweep_block(struct oat_scene *scene, const struct oat_block *block,
@@ -208,15 +230,18 @@ static enum oatrace_status sweep_block(struct oat_scene *scene, const struct oat
 
 static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
 {
-	static const struct oat_gathered nothing;
+
 	struct markers *markers = scene->state;
 
 	OAT_TRY(sweep_block(scene, NULL, emitter, err));
 	for (uint32_t i = 0; markers->adds_up && i < markers->names.count; i++) {
 		const struct name *name = &markers->names.items[i];
+		struct oat_window_row row = { .gathered = name->sum ? *name->sum : (struct oat_gathered){ 0 } };
 
-		if (name->end)
-			OAT_TRY(emit(scene, i, name, name->sum ? name->sum : &nothing, emitter, err));
+		if (!name->end)
+			continue;
+		set_keys(scene, i, name, &row);
+		OAT_TRY(oat_emit_window(emitter, scene, row.keys, &row.keys[FLAGS], &row.gathered, row.length, err));
 	}
 	return OATRACE_OK;
 }
@@ -228,7 +253,8 @@ static void free_markers(struct oat_scene *scene)
 	for (size_t i = 0; i < markers->names.count; i++)
 		free(markers->names.items[i].lengths.items);
 	free(markers->names.items);
-	free(markers->readings.items);
+	free(markers->open.items);
+	oat_reorder_free(&markers->reorder);
 	free(markers->correlations.items);
 	oat_markers_free(&markers->walk);
 	oat_sweep_free(&markers->sweep);
