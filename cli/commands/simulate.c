@@ -1,0 +1,125 @@
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "simulator/control.h"
+
+#define LIBRARY "liboatrace-simulator.so"
+
+/* Beside the program in a build folder, and in the library folder once installed. */
+static bool find_library(char path[PATH_MAX])
+{
+	static const char *const folders[] = { ".", OATRACE_BINDIR_TO_LIBDIR };
+	char program[PATH_MAX], candidate[2 * PATH_MAX];
+
+	if (!realpath("/proc/self/exe", program))
+		return false;
+	*strrchr(program, '/') = '\0';
+	for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+		snprintf(candidate, sizeof candidate, "%s/%s/" LIBRARY, program, folders[i]);
+		if (realpath(candidate, path))
+			return true;
+	}
+	return false;
+}
+
+static bool read_speed(const struct cli_args *args, double *speed)
+{
+	const char *text = cli_value(args, "speed");
+	char *end;
+
+	if (!text)
+		return true;
+	*speed = strtod(text, &end);
+	if (!*end && *speed >= 0.001 && *speed <= 1e6)
+		return true;
+	cli_fail("--speed needs a factor from 0.001 to 1000000, not '%s'", text);
+	return false;
+}
+
+/* Every value of an option, then NULL. Release with free(). */
+static const char **all_values(const struct cli_args *args, const char *name)
+{
+	const char **values = calloc(args->given_count + 1, sizeof *values);
+	size_t cursor = 0;
+
+	for (size_t i = 0; values && (values[i] = cli_next_value(args, name, &cursor));)
+		i++;
+	return values;
+}
+
+static int run(const struct cli_args *args)
+{
+	char library[PATH_MAX];
+	struct sim_options options = { .library = library,
+				       .platform = cli_value(args, "gpu"),
+				       .driver = cli_value(args, "driver"),
+				       .scenario = cli_value(args, "scenario"),
+				       .totals = cli_value(args, "totals"),
+				       .replay = cli_value(args, "replay"),
+				       .log = cli_value(args, "log"),
+				       .seed = 1,
+				       .speed = 1,
+				       .command = args->operands,
+				       .notes = &cli_notes };
+
+	if (!cli_number(args, "seed", 0, UINT64_MAX, &options.seed) || !read_speed(args, &options.speed))
+		return CLI_FAILED;
+	if (!find_library(library))
+		return cli_fail(LIBRARY
+				" is neither beside oatrace nor in its library folder; build or install it again");
+
+	void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+	sim_run_function *simulate = handle ? (sim_run_function *)dlsym(handle, SIM_RUN_SYMBOL) : NULL;
+
+	if (!simulate)
+		return cli_fail("cannot load the simulator: %s", dlerror());
+
+	const char **faults = all_values(args, "fault"), **conditions = all_values(args, "machine");
+	struct oatrace_error err = { .message = "out of memory" };
+	int status = CLI_FAILED;
+
+	options.faults = faults;
+	options.conditions = conditions;
+	if (!faults || !conditions || simulate(&options, &status, &err) != OATRACE_OK)
+		status = cli_error(&err);
+	free(faults);
+	free(conditions);
+	return status;
+}
+
+static const struct cli_option options[] = {
+	{ "gpu", 'g', "PLATFORM", "the GPU to simulate, such as sklgt2, tglgt2 or bmg" },
+	{ "driver", 0, "i915|xe", "its driver (default: i915 where that supports it)" },
+	{ "scenario", 0, "NAME", "game (default), compute, desktop, idle or turns" },
+	{ "seed", 0, "N", "varies the workload's rates by about 1% (default 1)" },
+	{ "speed", 0, "X", "run the GPU and the command's clocks X times as fast" },
+	{ "fault", 0, "NAME@T[+D]", "inject a fault at time T, lasting D; may be repeated" },
+	{ "machine", 0, "NAME[=VALUE]", "a condition of the machine; may be repeated" },
+	{ "totals", 0, "FILE", "write the true totals of the reports that were read, as JSON" },
+	{ "replay", 0, "FILE", "serve the device and the reports of an IGT recording" },
+	{ "log", 0, "FILE", "list every ioctl and its result" },
+	{ 0 },
+};
+
+const struct cli_command cli_simulate = {
+	.name = "simulate",
+	.operands = "-- COMMAND...",
+	.summary = "Run a program against a simulated GPU",
+	.details = "Faults: report-lost, buffer-lost, counter-overflow, backwards, unplug, wedge, suspend and\n"
+		   "stopped-clock. Their times count from when the first stream is enabled.\n\n"
+		   "Machine conditions: unprivileged, perfmon, paranoid=0|1, max-sample-rate=HZ, busy[=UNIT], no-oa,\n"
+		   "no-gpu, foreign-gpu, second-gpu[=PLATFORM], pci-id=ID, revision=N, cores=MASK, kernel=VERSION,\n"
+		   "perf-revision=N, drift=PPM, timestamp=TICKS, open-error=ERRNO and config-error=ERRNO.\n\n"
+		   "Examples:\n"
+		   "  oatrace simulate -g tglgt2 -- oatrace record -t 1s\n"
+		   "  oatrace simulate -g bmg --speed 100 --fault buffer-lost@5s+10min -- oatrace record -t 11min\n",
+	.options = options,
+	.min_operands = 1,
+	.max_operands = -1,
+	.runs_program = true,
+	.run = run,
+};
