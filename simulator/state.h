@@ -14,7 +14,7 @@
 
 #include "simulator/model/workload.h"
 
-#define SIM_ENVIRONMENT "OATRACE_SIMULATION" /* holds the tree's path */
+#define SIM_ENVIRONMENT "OATRACE_SIMULATED" /* holds the tree's path */
 #define SIM_STATE_FILE "/state"
 
 enum {

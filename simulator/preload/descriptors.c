@@ -13,7 +13,7 @@
 
 enum { DRY_SPELL_NS = 2000000 };
 
-__thread struct sim_drained sim_drained;
+__thread struct sim_last_read sim_last_read;
 
 /* A file that holds the text, which it frees. */
 static int file_with(struct oat_buffer *text, int flags)
@@ -168,9 +168,9 @@ SIM_EXPORT(my_close, close);
 /* At speed there is always another report, so a loop that reads until EAGAIN would never end without this. */
 static bool ran_dry(const struct sim_file *file)
 {
-	bool dry = sim_drained.stream == file && sim_real_ns(CLOCK_MONOTONIC) - sim_drained.real_ns < DRY_SPELL_NS;
+	bool dry = sim_last_read.drained == file && sim_real_ns(CLOCK_MONOTONIC) - sim_last_read.real_ns < DRY_SPELL_NS;
 
-	sim_drained.stream = NULL;
+	sim_last_read.drained = NULL;
 	return dry;
 }
 
@@ -192,7 +192,8 @@ static ssize_t read_stream(int fd, const struct sim_file *file, void *bytes, siz
 
 		sim_unlock();
 		if (dry)
-			sim_drained = (struct sim_drained){ file, sim_real_ns(CLOCK_MONOTONIC) };
+			sim_last_read = (struct sim_last_read){ file, sim_real_ns(CLOCK_MONOTONIC), false };
+		sim_last_read.replayed = sim->clock.driven && (result > 0 || result == -EAGAIN);
 		if (interrupt) {
 			kill(getpid(), SIGINT);
 			return sim_fail(blocking ? EINTR : EAGAIN);

@@ -66,7 +66,10 @@ int sim_poll(struct pollfd *fds, nfds_t count, struct sim_timeout timeout, const
 		return sim_fail(ENOMEM);
 	for (nfds_t i = 0; i < count; i++)
 		real[i] = (struct pollfd){ is_ours(fds[i].fd) ? -1 : fds[i].fd, fds[i].events, 0 };
-	sim_drained.stream = NULL;
+	/* A replay's clock waits for the reader, so a reader that paces itself by that clock need not wait at all. */
+	if (sim_last_read.replayed && timeout.deadline_ns != SIM_NEVER)
+		timeout.real_deadline_ns = 0;
+	sim_last_read = (struct sim_last_read){ 0 };
 	/* Signals get through only inside ppoll(), so that none slips by between two slices. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &usual);

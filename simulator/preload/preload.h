@@ -50,12 +50,13 @@ static inline bool sim_time_is_bent(void)
 	return sim && !sim->clock.plain;
 }
 
-/* The stream that this thread has just read dry, until it next waits. */
-struct sim_drained {
-	const struct sim_file *stream;
+/* What this thread has read since it last waited. */
+struct sim_last_read {
+	const struct sim_file *drained; /* a stream that it read dry, and when */
 	uint64_t real_ns;
+	bool replayed; /* part of a replay that has more to give */
 };
 
-extern __thread struct sim_drained sim_drained;
+extern __thread struct sim_last_read sim_last_read;
 
 #endif
