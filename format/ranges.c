@@ -40,7 +40,7 @@ struct reader {
 	char separator;
 	struct oat_buffer row;
 	size_t starts[MOST_FIELDS], field_count;
-	uint64_t line;
+	uint64_t line, sum_of_starts, sum_of_ends;
 	size_t unfinished; /* bytes since the last whole row */
 	bool is_bare;	   /* the file may have no header */
 	bool after_return, has_columns;
@@ -106,7 +106,7 @@ static bool take_units(struct reader *reader)
 
 		if (unit && *unit)
 			reader->columns.units[role] = unit;
-		else if (role == START)
+		else if (role == START && (*word || !*field(reader, reader->columns.at[role])))
 			return false;
 	}
 	return true;
@@ -136,10 +136,8 @@ static bool is_bare_row(const struct reader *reader, struct columns *columns)
 
 static bool read_whole(const char *text, uint64_t *value)
 {
-	char *end;
-
-	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((uint8_t)*text) && !*end;
+	return *text && !text[strspn(text, "0123456789.,' eE+\xc2\xa0\xe2\x80\xaf")] &&
+	       oat_read_spreadsheet_time(text, "ns", false, value, NULL) == OATRACE_OK;
 }
 
 static enum oatrace_status read_times(const struct reader *reader, struct oat_range *range)
@@ -186,6 +184,12 @@ static enum oatrace_status take_range(struct reader *reader)
 	}
 	if (!columns->is_intel_measure)
 		OAT_TRY(read_times(reader, &range));
+	/* A spreadsheet's row of totals is not a range. */
+	if (ranges->list.count > 1 && range.start == reader->sum_of_starts && range.end == reader->sum_of_ends &&
+	    (!strncasecmp(name, "total", 5) || !strncasecmp(name, "sum", 3)))
+		return OATRACE_OK;
+	reader->sum_of_starts += range.start;
+	reader->sum_of_ends += range.end;
 	if (strlen(name) > OAT_MAX_NAME)
 		return oat_fail(reader->err, OATRACE_ERR_LIMIT, "a name is longer than %d bytes", OAT_MAX_NAME);
 	if (ranges->list.count == OAT_MAX_RANGES)

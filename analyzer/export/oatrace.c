@@ -26,6 +26,7 @@ struct copier {
 	uint32_t new_index[OAT_MAX_STREAMS];	/* of each stream, plus 1; 0 if it is left out */
 	struct window windows[OAT_MAX_STREAMS]; /* of each pass */
 	struct oat_writer *writer;
+	const struct oat_feed *feed;
 	uint32_t stream;
 	uint64_t first, last, reports; /* of what has been written of that stream */
 	struct encoder encoders[OAT_MAX_THREADS];
@@ -53,12 +54,23 @@ static enum oatrace_status encode(void *user, struct oat_job *job, const struct 
 	return encoder->body.failed ? oat_no_memory(err) : OATRACE_OK;
 }
 
+/* A frame without reports keeps a stream's first or last time, so that frames lost there still show as a gap. */
+static enum oatrace_status mark_time(struct copier *copier, uint64_t time, struct oatrace_error *err)
+{
+	struct oat_block empty = { .stream = copier->feed->stream, .start = time, .ticks = &time };
+
+	copier->first = oat_earliest(copier->first, time);
+	return oat_writer_block(copier->writer, copier->stream, &empty, err);
+}
+
 static enum oatrace_status store(void *user, struct oat_job *job, const struct oat_parcel *parcel,
 				 struct oatrace_error *err)
 {
 	struct copier *copier = user;
 	const struct encoder *encoder = &copier->encoders[job->thread];
 
+	if (!copier->first && !is_cut(copier) && encoder->label.begin > copier->feed->origin)
+		OAT_TRY(mark_time(copier, copier->feed->origin, err));
 	copier->first = oat_earliest(copier->first, encoder->label.begin);
 	copier->last = encoder->label.end;
 	copier->reports += parcel->block->rows;
@@ -95,11 +107,17 @@ static enum oatrace_status copy_stream(struct copier *copier, size_t index, stru
 
 	copier->stream = copier->new_index[index] - 1;
 	copier->first = copier->last = 0;
+	copier->feed = &feed;
 	feed.rows = OAT_BLOCK_ROWS;
 	if (status == OATRACE_OK)
 		status = oat_narrow_feed(&feed, copier->options, err);
 	if (status == OATRACE_OK)
 		status = oat_replay(&feed, steps, OAT_COUNT(steps), copier, err);
+	if (status == OATRACE_OK && !is_cut(copier) && !copier->first && feed.origin)
+		status = mark_time(copier, feed.origin, err);
+	if (status == OATRACE_OK && !is_cut(copier) && copier->last < feed.end)
+		status = mark_time(copier, feed.end, err);
+	copier->feed = NULL;
 	/* An IGT file that has been read to its end has given up its correlations on the way. */
 	bool has_all = copier->file->is_igt && !copier->options->to_ns;
 
