@@ -182,6 +182,10 @@ static enum oatrace_status start(struct pass *pass, struct oatrace_error *err)
 	OAT_TRY(oat_store_begin_pass(&recorder->store, pass->index, &pass->queue, err));
 	if (!recorder->options.no_processes)
 		OAT_TRY(oat_sampler_start(&plan->metadata, &pass->queue, &pass->sampler, err));
+	for (size_t i = 0; i < plan->sources.count; i++) {
+		if (plan->sources.items[i].stream->pass == pass->index)
+			announce(pass, &plan->sources.items[i]);
+	}
 	return oat_stream_reader_start(&pass->reader, err);
 }
 
@@ -203,15 +207,10 @@ static enum oatrace_status keep(struct pass *pass, struct oatrace_error *err)
 static enum oatrace_status launch(struct pass *pass, struct oatrace_error *err)
 {
 	struct oatrace_recorder *recorder = pass->recorder;
-	const struct oat_plan *plan = &recorder->plan;
 	char *const *command = recorder->options.command;
 
 	if (!command)
 		OAT_TRY(keep(pass, err));
-	for (size_t i = 0; i < plan->sources.count; i++) {
-		if (plan->sources.items[i].stream->pass == pass->index)
-			announce(pass, &plan->sources.items[i]);
-	}
 	oat_recorder_tell(recorder);
 	if (!command)
 		return OATRACE_OK;

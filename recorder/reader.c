@@ -12,6 +12,9 @@ enum { MOST_STATUSES_IN_A_ROW = 1024 };
 /* Counting empty reads as well as time tells a silent stream from a recorder that was itself held up. */
 enum { EMPTY_READS_OF_A_SILENCE = 8 };
 
+/* A reader that has fallen behind its schedule skips this many naps at most. */
+enum { MOST_NAPS_OWED = 4 };
+
 struct oat_tap {
 	struct oat_source *source;
 	bool is_dead, was_restarted, is_silent;
@@ -42,12 +45,22 @@ static void give_up(struct oat_stream_reader *reader, struct oat_tap *tap, const
 }
 
 /* A suspend or a GPU reset can leave the unit switched off, and a wedged i915 shows only in a failure to open. */
-static void break_silence(struct oat_stream_reader *reader, struct oat_tap *tap)
+static void restart(struct oat_stream_reader *reader, struct oat_tap *tap)
 {
 	struct oat_oa *oa = &tap->source->oa;
+	struct oatrace_error fault;
+
+	tap->was_restarted = true;
+	oat_oa_close(oa);
+	if (oat_oa_open(oa, NULL, &fault) != OATRACE_OK || oat_oa_enable(oa, &fault) != OATRACE_OK)
+		give_up(reader, tap, &fault);
+}
+
+static void break_silence(struct oat_stream_reader *reader, struct oat_tap *tap)
+{
+	const struct oat_oa *oa = &tap->source->oa;
 	uint64_t now = oat_now(CLOCK_MONOTONIC),
 		 patience = 4 * oat_source_period_ns(tap->source) + 2 * oa->request.poll_period_ns + OAT_NS_PER_S;
-	struct oatrace_error fault;
 
 	if (++tap->empty_reads < EMPTY_READS_OF_A_SILENCE || now - tap->heard_at < patience)
 		return;
@@ -58,12 +71,10 @@ static void break_silence(struct oat_stream_reader *reader, struct oat_tap *tap)
 			"GPU may be hung, see dmesg",
 			tap->source->stream->unit, oa->gpu->device.pci_address,
 			oatrace_time_phrase(now - tap->heard_at).text);
-	tap->is_silent = tap->was_restarted = true;
+	tap->is_silent = true;
 	tap->heard_at = now;
 	tap->empty_reads = 0;
-	oat_oa_close(oa);
-	if (oat_oa_open(oa, NULL, &fault) != OATRACE_OK || oat_oa_enable(oa, &fault) != OATRACE_OK)
-		give_up(reader, tap, &fault);
+	restart(reader, tap);
 }
 
 /*
@@ -114,7 +125,7 @@ static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
 	return has_more;
 }
 
-/* Reads each stream in turn until none has more, but at most the kernel's buffer, which a fast one keeps refilling. */
+/* Reads each stream in turn, once, and then while any has more, up to about `bytes`. True if there still is more. */
 static bool catch_up(struct oat_stream_reader *reader, size_t bytes)
 {
 	bool has_more = true;
@@ -163,21 +174,45 @@ static struct pace pace_of(const struct oat_stream_reader *reader)
 	return pace;
 }
 
-/* Reads until MONOTONIC reaches `end`, or until more than `stops` stops have come. */
-static void read_until(struct oat_stream_reader *reader, const struct pace *pace, uint64_t end, unsigned stops)
+/* Reads until MONOTONIC reaches `end`, or until a stop. */
+static void read_until(struct oat_stream_reader *reader, const struct pace *pace, uint64_t end)
 {
 	uint64_t now = oat_now(CLOCK_MONOTONIC), due = now;
 
-	for (; now < end && reader->stops <= stops && any_is_alive(reader); now = oat_now(CLOCK_MONOTONIC)) {
+	for (; now < end && !reader->stops && any_is_alive(reader); now = oat_now(CLOCK_MONOTONIC)) {
 		if (catch_up(reader, 0))
 			continue;
 		oat_queue_release(reader->queue);
 		now = oat_now(CLOCK_MONOTONIC);
-		due = OAT_MIN(due + pace->nap, end);
+		due = OAT_MIN(OAT_MAX(due + pace->nap, now - OAT_MIN(now, MOST_NAPS_OWED * pace->nap)), end);
 		if (due > now)
 			oat_bell_wait(reader->bell, due - now);
-		else
-			due = now;
+	}
+}
+
+/* Naps are counted as well as time, so that this ends even on a clock that stands still. */
+static void drain(struct oat_stream_reader *reader, const struct pace *pace)
+{
+	uint64_t start = oat_now(CLOCK_MONOTONIC), left = pace->lead_out;
+
+	if (left > 2 * OAT_NS_PER_S && any_is_alive(reader))
+		oat_journal_add(reader->journal, OAT_TO_USER,
+				"waiting %s for the last report; stop again to do without",
+				oatrace_time_phrase(left).text);
+	while (left && reader->stops < 2 && any_is_alive(reader)) {
+		uint64_t nap = OAT_MIN(left, pace->nap);
+
+		if (!oat_bell_wait(reader->bell, nap))
+			left = oat_now(CLOCK_MONOTONIC) - start < pace->lead_out ? left - nap : 0;
+		if (left)
+			catch_up(reader, pace->kernel_buffer);
+	}
+	catch_up(reader, pace->kernel_buffer + pace->kernel_buffer / 8);
+
+	/* The last report is missing, perhaps because the GPU was wedged too recently for the silence to tell. */
+	for (size_t i = 0; !left && i < reader->tap_count; i++) {
+		if (!reader->taps[i].is_dead && reader->taps[i].heard_at < start)
+			restart(reader, &reader->taps[i]);
 	}
 }
 
@@ -187,27 +222,11 @@ static void *run(void *user)
 	struct pace pace = pace_of(reader);
 	uint64_t start = oat_now(CLOCK_MONOTONIC) + pace.lead_in;
 
-	read_until(reader, &pace, start, 0);
+	read_until(reader, &pace, start);
 	reader->is_covering = true;
 	oat_bell_ring(reader->journal->bell);
-	read_until(reader, &pace, start + OAT_MIN(reader->duration_ns ?: UINT64_MAX, UINT64_MAX - start), 0);
-
-	/* Naps are counted too, so that this ends even on a clock that stands still. */
-	uint64_t end = oat_now(CLOCK_MONOTONIC) + pace.lead_out;
-
-	if (pace.lead_out > 2 * OAT_NS_PER_S && any_is_alive(reader))
-		oat_journal_add(reader->journal, OAT_TO_USER,
-				"waiting %s for the last report; stop again to do without",
-				oatrace_time_phrase(pace.lead_out).text);
-	for (uint64_t left = pace.lead_out; left && reader->stops < 2 && any_is_alive(reader);) {
-		uint64_t nap = OAT_MIN(left, pace.nap);
-
-		if (!oat_bell_wait(reader->bell, nap))
-			left = oat_now(CLOCK_MONOTONIC) < end ? left - nap : 0;
-		if (left)
-			catch_up(reader, pace.kernel_buffer);
-	}
-	catch_up(reader, pace.kernel_buffer + pace.kernel_buffer / 8);
+	read_until(reader, &pace, start + OAT_MIN(reader->duration_ns ?: UINT64_MAX, UINT64_MAX - start));
+	drain(reader, &pace);
 	reader->has_ended = true;
 	oat_bell_ring(reader->journal->bell);
 	return NULL;

@@ -100,6 +100,7 @@ static enum oatrace_status take_correlation(struct oat_lane *lane, struct oat_co
 		oat_journal_add(journal, OAT_TO_BOTH,
 				"the clock of %s jumped against the CPU's, as after a suspend or a GPU reset",
 				lane->watch.subject);
+	lane->watch.expects_restart |= has_jumped;
 	if (has_jumped || has_slept)
 		OAT_TRY(store_latest(lane, err));
 	lane->latest = *correlation;

@@ -74,7 +74,11 @@ void oat_watch_block(struct oat_watch *watch, const struct oat_block *block)
 		oat_journal_add(watch->journal, OAT_TO_USER,
 				"%s raised a status other than a loss, such as a counter overflow; it is in the file",
 				watch->subject);
-	if (!watch->ran_backwards && runs_backwards(watch, block)) {
+	bool steps_back = !watch->ran_backwards && runs_backwards(watch, block);
+
+	if (steps_back && watch->expects_restart) {
+		watch->expects_restart = false;
+	} else if (steps_back) {
 		watch->ran_backwards = true;
 		oat_journal_add(watch->journal, OAT_TO_BOTH,
 				"time ran backwards in the reports of %s; that stretch is kept, and counts as a gap",

@@ -13,6 +13,7 @@ struct oat_watch {
 	struct oat_tally tally;
 	uint64_t gap_ticks;
 	bool has_moved, ran_backwards;
+	bool expects_restart; /* of the timestamp, after a jump of the clock that has been told already */
 
 	struct oat_counter counters[OATRACE_LIVE_COUNTERS];
 	size_t counter_count;
