@@ -15,6 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OATRACE_BUILD", SOURCE / "build")).resolve()
 OATRACE = BUILD / "oatrace"
 SANITIZE = os.environ.get("OATRACE_SANITIZE", "")
+THOROUGH = bool(os.environ.get("OATRACE_THOROUGH"))  # larger inputs, for a run by hand
 REFERENCE = Path(os.environ["OATRACE_REFERENCE"]).resolve() if os.environ.get("OATRACE_REFERENCE") else None
 METRICS = REFERENCE / "metrics" if REFERENCE else None
 
