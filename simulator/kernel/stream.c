@@ -49,6 +49,11 @@ static void plan_wake(const struct sim_gpu *gpu, struct sim_unit *unit)
 }
 
 /* Faster than real time, a reader that merely lost the CPU for a moment must not lose reports as well. */
+static bool is_held_for_readers(void)
+{
+	return sim->clock.speed > 1 && !sim->replay.active;
+}
+
 static void hold_time_for_readers(void)
 {
 	uint64_t limit = SIM_NEVER;
@@ -67,7 +72,7 @@ static void hold_time_for_readers(void)
 			limit = OAT_MIN(limit, OAT_MAX(full_ns, stream->ready_ns));
 		}
 	}
-	if (sim->clock.speed > 1 && !sim->replay.active)
+	if (is_held_for_readers())
 		sim_clock_hold_at(limit);
 }
 
@@ -111,10 +116,15 @@ void sim_streams_reap(void)
 void sim_stream_enable(struct sim_gpu *gpu, struct sim_unit *unit, bool enabled)
 {
 	struct sim_stream *stream = &unit->stream;
-	uint64_t now = sim_now();
 
 	if (stream->enabled == enabled)
 		return;
+	/* Time stands still until the real limit is known. */
+	if (is_held_for_readers())
+		sim_clock_hold_at(0);
+
+	uint64_t now = sim_now();
+
 	stream->enabled = enabled;
 	stream->disabled_ns = now;
 	if (enabled && sim->origin_ns == SIM_NEVER)

@@ -11,15 +11,12 @@
 
 static bool is_taken_over(const char *path)
 {
-	static const char *const folders[] = { "/dev/dri",
-					       "/sys/class/drm",
-					       "/sys/module/i915",
-					       "/sys/module/xe",
-					       "/sys/bus/pci/drivers/i915",
-					       "/sys/bus/pci/drivers/xe",
-					       "/sys/bus/pci/drivers/amdgpu",
-					       "/proc/sys/dev/i915",
-					       "/proc/sys/dev/xe" };
+	static const char *const folders[] = {
+		"/dev/dri", "/sys/class/drm", "/sys/module/i915", "/sys/module/xe", "/sys/bus/pci/drivers/i915",
+		"/sys/bus/pci/drivers/xe", "/sys/bus/pci/drivers/amdgpu", "/proc/sys/dev/i915", "/proc/sys/dev/xe",
+		/* IGT's recorders refuse to start while these exist, so each simulation has its own. */
+		"/tmp/.i915-perf-record", "/tmp/.xe-perf-record"
+	};
 
 	for (size_t i = 0; i < OAT_COUNT(folders); i++) {
 		size_t length = strlen(folders[i]);
@@ -128,6 +125,18 @@ static int my_faccessat(int folder, const char *path, int mode, int flags)
 	return SIM_NEXT(faccessat)(folder, SIM_PATH(path), mode, flags);
 }
 SIM_EXPORT(my_faccessat, faccessat);
+
+static int my_mkfifo(const char *path, mode_t mode)
+{
+	return SIM_NEXT(mkfifo)(SIM_PATH(path), mode);
+}
+SIM_EXPORT(my_mkfifo, mkfifo);
+
+static int my_unlink(const char *path)
+{
+	return SIM_NEXT(unlink)(SIM_PATH(path));
+}
+SIM_EXPORT(my_unlink, unlink);
 
 static int my_chdir(const char *path)
 {

@@ -158,7 +158,8 @@ static bool add_client(const struct sim_gpu *gpu, unsigned client)
 
 bool sim_build_tree(const struct sim_machine *machine)
 {
-	bool done = sim_write_text(sim_path("/sys/class/drm/version").text, "drm 1.1.0 20060810\n");
+	bool done = make_folder(sim_path("/tmp")) &&
+		    sim_write_text(sim_path("/sys/class/drm/version").text, "drm 1.1.0 20060810\n");
 
 	for (size_t i = 0; i < sim->gpu_count; i++)
 		done = done && add_gpu(&sim->gpus[i], machine);
