@@ -127,19 +127,34 @@ static int describe(struct oat_gpu *gpu, enum oat_layout_id *layout)
 	return 0;
 }
 
-/* While a stream is open, the kernel runs Gen11 on half of its subslices unless it is told otherwise. */
+/* The default context has the whole GPU. */
+static int read_whole_sseu(const struct oat_gpu *gpu, struct drm_i915_gem_context_param_sseu *sseu)
+{
+	struct drm_i915_gem_context_param request = { .size = sizeof *sseu,
+						      .param = I915_CONTEXT_PARAM_SSEU,
+						      .value = (uintptr_t)sseu };
+
+	*sseu = (struct drm_i915_gem_context_param_sseu){ 0 };
+	return oat_ioctl(gpu->fd, DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &request, NULL);
+}
+
+/* Since contexts have had an SSEU of their own, an open stream pins Gen11 to half of its subslices by default. */
 static bool is_halved_by_default(const struct oat_gpu *gpu)
 {
-	return gpu->platform->version / 100 == 11;
+	struct drm_i915_gem_context_param_sseu sseu;
+
+	return gpu->platform->version / 100 == 11 && !read_whole_sseu(gpu, &sseu);
 }
 
 static void halve_topology(struct oat_gpu *gpu)
 {
 	struct oat_topology *topology = &gpu->device.topology;
-	uint32_t keep = oat_topology_cores(topology) / 2;
+	uint32_t half = oat_topology_cores(topology) / 2, seen = 0;
 
-	for (size_t core = 0; keep && core < OAT_MAX_CORES; core++)
-		topology->eu_masks[core] = core < keep ? topology->eu_masks[core] : 0;
+	for (size_t core = 0; half && core < OAT_MAX_CORES; core++) {
+		if (topology->eu_masks[core] && ++seen > half)
+			topology->eu_masks[core] = 0;
+	}
 	gpu->caveat = "this kernel switches off half of the GPU's subslices while it is recorded, and the counters "
 		      "describe that half; Linux 5.8 and later keep them all";
 }
@@ -149,6 +164,7 @@ static enum oatrace_status find_units(struct oat_gpu *gpu, struct oatrace_error 
 	uint32_t revision = parameter(gpu, I915_PARAM_PERF_REVISION), engines[OAT_ENGINE_CLASSES] = { 0 };
 	uint64_t cs_hz = parameter(gpu, I915_PARAM_CS_TIMESTAMP_FREQUENCY);
 	uint64_t oa_hz = parameter(gpu, PARAM_OA_TIMESTAMP_FREQUENCY);
+	bool is_halved = is_halved_by_default(gpu);
 	char metrics[256];
 
 	gpu->stall_blocker = oat_gpu_stall_blocker(gpu, "the i915 driver lacks EU-stall sampling; use xe");
@@ -168,9 +184,8 @@ static enum oatrace_status find_units(struct oat_gpu *gpu, struct oatrace_error 
 	render->features = revision >= REVISION_POLL_PERIOD ? TAKES_POLL_PERIOD : 0;
 	if (!oa_hz && gpu->platform->render_layout == OAT_LAYOUT_A24U40)
 		render->blocker = "this kernel is too old for the counters of this GPU; use Linux 6.2 or later";
-	if (is_halved_by_default(gpu) && revision >= REVISION_SSEU)
-		render->features |= NEEDS_SSEU;
-	else if (is_halved_by_default(gpu))
+	render->features |= is_halved && revision >= REVISION_SSEU ? NEEDS_SSEU : 0;
+	if (is_halved && revision < REVISION_SSEU)
 		halve_topology(gpu);
 
 	count_engines(gpu, engines);
@@ -279,18 +294,13 @@ static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *r
 		.flags = I915_PERF_FLAG_FD_CLOEXEC | I915_PERF_FLAG_FD_NONBLOCK | I915_PERF_FLAG_DISABLED,
 		.properties_ptr = (uintptr_t)properties,
 	};
-	struct drm_i915_gem_context_param default_context = { .size = sizeof whole_gpu,
-							      .param = I915_CONTEXT_PARAM_SSEU,
-							      .value = (uintptr_t)&whole_gpu };
 
 	for (size_t i = 0; i < OAT_COUNT(choices); i++) {
 		properties[open.num_properties][0] = choices[i].id;
 		properties[open.num_properties][1] = choices[i].value;
 		open.num_properties += choices[i].wanted;
 	}
-	int code = unit->features & NEEDS_SSEU
-			   ? oat_ioctl(gpu->fd, DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &default_context, NULL)
-			   : 0;
+	int code = unit->features & NEEDS_SSEU ? read_whole_sseu(gpu, &whole_gpu) : 0;
 
 	return code ? code : oat_ioctl(gpu->fd, DRM_IOCTL_I915_PERF_OPEN, &open, fd);
 }

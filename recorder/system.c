@@ -91,19 +91,27 @@ bool oat_bell_wait(int bell, uint64_t ns)
 	return ppoll(&watch, 1, &timeout, NULL) > 0 && !eventfd_read(bell, &rings);
 }
 
+static void *run_named(void *user)
+{
+	const struct oat_thread *thread = user;
+
+	pthread_setname_np(pthread_self(), thread->name);
+	return thread->run(thread->user);
+}
+
 enum oatrace_status oat_thread_start(struct oat_thread *thread, const char *name, void *(*run)(void *), void *user,
 				     struct oatrace_error *err)
 {
 	sigset_t all, before;
 
+	*thread = (struct oat_thread){ .name = name, .run = run, .user = user };
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int failure = pthread_create(&thread->id, NULL, run, user);
+	int failure = pthread_create(&thread->id, NULL, run_named, thread);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (failure)
 		return oat_fail(err, OATRACE_ERR_NOMEM, "cannot start a thread: %s", strerror(failure));
-	pthread_setname_np(thread->id, name);
 	thread->running = true;
 	return OATRACE_OK;
 }

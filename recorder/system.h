@@ -29,6 +29,9 @@ bool oat_bell_wait(int bell, uint64_t ns);
 struct oat_thread {
 	pthread_t id;
 	bool running;
+	const char *name;
+	void *(*run)(void *user);
+	void *user;
 };
 
 /* The thread blocks every signal. `name` shows in /proc, and has at most 15 characters. */
