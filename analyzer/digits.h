@@ -9,15 +9,14 @@ enum { OAT_NUMBER_ROOM = 32 };
 
 #define OAT_ASCII_ZEROS UINT64_C(0x3030303030303030)
 
-/* The eight digits of a number below 10^8, one in each byte, first digit lowest. */
+/* The four digits of each number below 10^4, one in each byte, first digit lowest. */
+extern __attribute__((visibility("hidden"))) const uint32_t oat_four_digits[10000];
+
 static inline uint64_t oat_eight_digits(uint32_t value)
 {
-	uint64_t high = value / 10000, fours = high | (uint64_t)(value - high * 10000) << 32;
-	uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f, twos = hundreds | (fours - hundreds * 100)
-												  << 16;
-	uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+	uint32_t high = value / 10000;
 
-	return tens | (twos - tens * 10) << 8;
+	return oat_four_digits[high] | (uint64_t)oat_four_digits[value - high * 10000] << 32;
 }
 
 static inline char *oat_put_digits(char *out, uint64_t digits, unsigned count)

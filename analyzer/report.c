@@ -132,14 +132,17 @@ static enum oatrace_status replay_part(struct reports *reports, size_t index, st
 	};
 	const struct oat_scene *scene = &reports->items->scene;
 	const struct oat_outline *outline = &reports->items->outline;
-	bool needs_blocks = false;
+	bool needs_blocks = false, needs_rows = false;
 	uint64_t origin;
 
 	OAT_TRY(oat_common_origin(feed, &origin, err));
 	for (size_t i = 0; i < reports->count; i++) {
 		OAT_TRY(begin_scene(&reports->items[i], index, feed, origin, err));
 		needs_blocks |= !reports->items[i].outline.view->needs_no_blocks;
+		needs_rows |= !reports->items[i].outline.view->takes_runs_whole;
 	}
+	if (!needs_rows)
+		oat_feed_allow_sums(feed);
 	feed->from = scene->from;
 	feed->to = scene->to;
 	reports->covered = 0;

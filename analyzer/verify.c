@@ -36,6 +36,8 @@ static enum oatrace_status check_stream(struct verifier *verifier, size_t stream
 	struct oat_feed feed;
 	enum oatrace_status status = oat_feed_open(&feed, verifier->file, stream, err);
 
+	feed.checks_sums = true;
+
 	if (status == OATRACE_OK)
 		status = oat_replay(&feed, &(struct oat_step){ check_block, true }, !verifier->file->is_igt, verifier,
 				    err);

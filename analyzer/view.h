@@ -44,6 +44,8 @@ struct oat_view {
 	bool joins_passes;
 	size_t identity_count;
 
+	/* For a view that cuts a run only at the edges of the scene's window, and so can do with a frame's sums. */
+	bool takes_runs_whole;
 	/* For a view that finds its own rows and has no use for the stream's blocks. */
 	bool needs_no_blocks;
 	/* For a view whose rows have register snapshots: the scope that their sums follow. Texts live in `arena`. */

@@ -30,6 +30,10 @@ typedef float oat_f32x8 __attribute__((vector_size(32), aligned(1), may_alias));
 #define OAT_VECTORISED static
 #endif
 
+/* All ones in the lanes from `first` on, which is 0 to 8. */
+static const uint32_t oat_lane_ramp[2 * OAT_LANES] = { 0, 0, 0, 0, 0, 0, 0, 0, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u };
+#define OAT_LANES_FROM(first) OAT_VECTOR(oat_lane_ramp + OAT_LANES - (first))
+
 OAT_INLINE uint32_t oat_lanes_or(const oat_u32x8 *lanes)
 {
 	oat_u32x8 any = *lanes | __builtin_shufflevector(*lanes, *lanes, 4, 5, 6, 7, 0, 1, 2, 3);

@@ -2,27 +2,23 @@
 
 #include "base/vector.h"
 
-OAT_INLINE uint64_t sum_plane(const uint32_t *values, uint32_t count)
+/* Planes have room to be read a vector past their end. */
+OAT_INLINE uint64_t sum_plane(const uint32_t *values, size_t count)
 {
 	typedef uint64_t pairs __attribute__((vector_size(32), aligned(1), may_alias));
-	pairs whole = { 0 }, upper = { 0 };
-	uint64_t sum = 0;
-	uint32_t i = 0;
+	size_t tail = count % OAT_LANES;
+	pairs whole = (pairs)(OAT_VECTOR(values + count - tail) & ~OAT_LANES_FROM(tail)), upper = whole >> 32;
 
 	/* Adding two values at a time as one number, and the upper ones apart, leaves the lower ones by subtraction. */
-	if (count >= OAT_LANES) {
-		for (; i + OAT_LANES <= count; i += OAT_LANES) {
-			pairs both = *(const pairs *)(values + i);
+	for (size_t i = 0; i < count - tail; i += OAT_LANES) {
+		pairs both = *(const pairs *)(values + i);
 
-			whole += both;
-			upper += both >> 32;
-		}
-		whole += upper - (upper << 32);
-		sum = whole[0] + whole[1] + whole[2] + whole[3];
+		whole += both;
+		upper += both >> 32;
 	}
-	for (uint32_t left = count % OAT_LANES; left; left--)
-		sum += values[i++];
-	return sum;
+	whole += upper - (upper << 32);
+	whole += __builtin_shufflevector(whole, whole, 2, 3, 0, 1);
+	return whole[0] + whole[1];
 }
 
 OAT_VECTORISED void sum_planes(struct oat_sums *sums, const struct oat_block *block, uint32_t row, uint32_t rows)

@@ -217,3 +217,30 @@ bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block,
 	block->rows++;
 	return stored;
 }
+
+size_t oat_timeline_routine(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *reports,
+			    size_t stride, size_t count)
+{
+	const struct oat_stream *stream = timeline->stream;
+	const struct oat_field time = stream->layout.fields[OAT_TIME];
+	size_t id_at = (size_t)OAT_MAX(timeline->id_at, 0), context_at = (size_t)OAT_MAX(timeline->context_at, 0),
+	       taken = 0;
+	uint32_t id = oat_load32(timeline->last + id_at), context = oat_load32(timeline->last + context_at);
+	uint64_t timestamp = oat_field_read(&time, timeline->last), period = stream->period;
+
+	if (timeline->interrupted || timeline->behind || !period || period > stream->longest_interval ||
+	    timeline->now > FARTHEST)
+		return 0;
+	for (const uint8_t *report = reports; taken < count; taken++, report += stride) {
+		timestamp += period;
+		if (((oat_field_read(&time, report) ^ timestamp) & oat_mask(time.bits)) |
+		    (oat_load32(report + id_at) ^ id) | (oat_load32(report + context_at) ^ context))
+			break;
+	}
+	if (taken)
+		timeline->last = reports + (taken - 1) * stride;
+	timeline->now += taken * period;
+	timeline->distance -= OAT_MIN(taken * period, timeline->distance);
+	block->rows += (uint32_t)taken;
+	return taken;
+}

@@ -51,4 +51,8 @@ void oat_timeline_end(struct oat_timeline *timeline, struct oat_block *block);
 bool oat_timeline_status(struct oat_timeline *timeline, struct oat_block *block, uint64_t bits);
 bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report);
 
+/* Takes as many of `count` reports, `stride` bytes apart, as are on time and like the one before, and says how many. */
+size_t oat_timeline_routine(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *reports,
+			    size_t stride, size_t count);
+
 #endif

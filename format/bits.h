@@ -48,10 +48,16 @@ OAT_INLINE void oat_put_group(struct oat_bit_writer *writer, const oat_u32x8 *va
 /* The caller has checked that `bit + width` is within the stream. */
 OAT_INLINE void oat_get_group(const oat_u32x8 *words, size_t bit, uint32_t width, oat_u32x8 *values)
 {
+	/* Loading a mask into every lane is one instruction, and working it out is five. */
+#define FOUR_MASKS(width) ~(~0u << (width)), ~(~1u << (width)), ~(~3u << (width)), ~(~7u << (width))
+	static const uint32_t masks[33] = { FOUR_MASKS(0),  FOUR_MASKS(4),  FOUR_MASKS(8),
+					    FOUR_MASKS(12), FOUR_MASKS(16), FOUR_MASKS(20),
+					    FOUR_MASKS(24), FOUR_MASKS(28), ~0u };
+#undef FOUR_MASKS
 	const oat_u32x8 *word = words + bit / 32;
 	uint32_t shift = bit % 32;
 
-	*values = (word[0] >> shift | word[1] << 1 << (31 - shift)) & (uint32_t)((UINT64_C(1) << width) - 1);
+	*values = (word[0] >> shift | word[1] << 1 << (31 - shift)) & masks[width];
 }
 
 /*

@@ -1,5 +1,8 @@
+#include "engine/sums.h"
 #include "format/codec.h"
 #include "format/packets.h"
+
+enum { FEWEST_SUMMED_ROWS = 256 }; /* fewer are unpacked as quickly, and the sums would add much to their size */
 
 struct oat_label oat_block_label(const struct oat_block *block, uint32_t stream)
 {
@@ -61,11 +64,22 @@ static bool put_reports(const struct oat_block *block, Oatrace__Reports *message
 	return message->raw.data;
 }
 
+static bool is_one_run(const struct oat_block *block)
+{
+	return block->runs.count == 1 && !block->breaks.count;
+}
+
 void oat_put_block(struct oat_buffer *body, const struct oat_block *block, struct oat_arena *scratch)
 {
 	Oatrace__Packet packet = OATRACE__PACKET__INIT;
 	Oatrace__Reports message = OATRACE__REPORTS__INIT;
+	struct oat_sums sums = { 0 };
 
+	if (is_one_run(block) && block->rows >= FEWEST_SUMMED_ROWS) {
+		oat_sum_block(&sums, block);
+		message.sums = sums.raw;
+		message.n_sums = block->stream->layout.counter_count;
+	}
 	packet.reports = &message;
 	message.has_previous = true;
 	message.previous = (ProtobufCBinaryData){ block->stream->layout.size, (uint8_t *)block->previous };
@@ -141,4 +155,33 @@ enum oatrace_status oat_get_block(const Oatrace__Reports *message, const struct 
 	if (block->ticks[block->rows] != label->end)
 		return oat_fail(err, OATRACE_ERR_FORMAT, "its reports do not end when its label says");
 	return OATRACE_OK;
+}
+
+bool oat_sums_agree(const Oatrace__Reports *message, const struct oat_block *block)
+{
+	struct oat_sums sums = { 0 };
+
+	if (!message->n_sums)
+		return true;
+	oat_sum_block(&sums, block);
+	return is_one_run(block) && message->n_sums == block->stream->layout.counter_count &&
+	       !memcmp(sums.raw, message->sums, message->n_sums * sizeof *sums.raw);
+}
+
+enum oatrace_status oat_get_summed_block(const Oatrace__Reports *message, const struct oat_label *label,
+					 struct oat_block *block, struct oatrace_error *err)
+{
+	if (message->n_sums != block->stream->layout.counter_count ||
+	    message->sums[OAT_TIME] != label->end - label->begin || message->context > OATRACE_CONTEXT_UNKNOWN)
+		return oat_fail(err, OATRACE_ERR_FORMAT, "its sums do not fit its stream");
+	for (uint32_t field = 0; field < message->n_sums; field++) {
+		for (unsigned half = 0; half < 2; half++)
+			*(block->planes[field][half] = oat_block_plane(block, field, half)) =
+				(uint32_t)(message->sums[field] >> 32 * half);
+	}
+	block->rows = 1;
+	block->ticks[0] = block->start = label->begin;
+	block->ticks[1] = label->end;
+	return OAT_PUSH(block->runs, (struct oat_run){ 0, 1, message->context, false }) ? OATRACE_OK
+											: oat_no_memory(err);
 }

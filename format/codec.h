@@ -16,6 +16,7 @@ enum {
 	OAT_BLOCK_GROUPS = OAT_BLOCK_ROWS / OAT_LANES,
 	OAT_SCALE_BITS = 10, /* a scale of 1 is stored as 1024 */
 	OAT_NO_SPLIT = OAT_LANES,
+	OAT_IDLE_GROUPS = 2,
 };
 
 /* The first control byte of a plane holds its mode, and above that how far its levels were shifted right. */
@@ -34,9 +35,9 @@ struct oat_phases {
 	uint32_t scales[OAT_BLOCK_ROWS];
 	uint32_t phase_count;
 
-	/* Every group, then those in which some scale is not zero: a scaled plane is zero in the rest. */
-	struct oat_group groups[2][OAT_BLOCK_GROUPS];
-	uint32_t group_counts[2];
+	/* Every group; those in which some scale is not zero; and the idle rest, in which a scaled plane is zero. */
+	struct oat_group groups[3][OAT_BLOCK_GROUPS];
+	uint32_t group_counts[3];
 };
 
 /* Derives the rest from the splits and scales of `rows` rows. False if a split is out of range. */
@@ -45,30 +46,32 @@ bool oat_phases_list_groups(struct oat_phases *phases, uint32_t rows);
 /* Chooses splits and scales that suit a block. */
 void oat_phases_find(struct oat_phases *phases, const struct oat_block *block);
 
-/* Room for the levels of every phase, for padding, and for the one that the last group's unused lanes read. */
+/* Room for the levels of every phase, and for padding. */
 typedef uint32_t oat_levels[OAT_BLOCK_GROUPS + 2 * OAT_SEQUENCE_STEP];
 
-/* The prediction is ((level << left) * scale) >> right, modulo 2^32; in the mode without scales, level << left. */
-struct oat_shifts {
-	uint32_t left, right;
+/* A plane's levels, in the form that is quickest to predict from. */
+struct oat_predictor {
+	oat_levels levels, rises; /* shifted left; a rise leads to the next level */
+	uint32_t right;
 };
 
-static inline struct oat_shifts oat_plane_shifts(bool scaled, uint32_t shift)
+OAT_INLINE void oat_predictor_init(struct oat_predictor *predictor, const uint32_t *levels, uint32_t count, bool scaled,
+				   uint32_t shift)
 {
 	uint32_t absorbed = scaled ? OAT_MIN(shift, (uint32_t)OAT_SCALE_BITS) : 0;
 
-	return (struct oat_shifts){ shift - absorbed, scaled ? OAT_SCALE_BITS - absorbed : 0 };
+	predictor->right = scaled ? OAT_SCALE_BITS - absorbed : 0;
+	for (uint32_t i = 0; i < count; i++)
+		predictor->levels[i] = levels[i] << (shift - absorbed);
+	for (uint32_t i = 0; i + 1 < count; i++)
+		predictor->rises[i] = (levels[i + 1] - levels[i]) << (shift - absorbed);
+	predictor->rises[count - 1] = 0;
 }
 
-/* `levels` are already shifted left. */
-OAT_INLINE void oat_predict(const struct oat_phases *phases, struct oat_group group, const uint32_t *levels,
-			    bool scaled, uint32_t right, oat_u32x8 *prediction)
+OAT_INLINE void oat_predict(const struct oat_phases *phases, struct oat_group group,
+			    const struct oat_predictor *predictor, bool scaled, uint32_t right, oat_u32x8 *prediction)
 {
-	static const uint32_t ramp[2 * OAT_LANES] = { 0, 0, 0, 0, 0, 0, 0, 0, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u };
-	const oat_u32x8 zero = { 0 };
-	oat_u32x8 before = zero + levels[group.phase], after = zero + levels[group.phase + 1];
-
-	*prediction = before ^ ((before ^ after) & OAT_VECTOR(ramp + OAT_LANES - group.split));
+	*prediction = predictor->levels[group.phase] + (predictor->rises[group.phase] & OAT_LANES_FROM(group.split));
 	if (scaled)
 		*prediction = *prediction * OAT_VECTOR(phases->scales + group.row) >> right;
 }

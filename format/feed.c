@@ -68,6 +68,29 @@ enum oatrace_status oat_feed_fetch(struct oat_feed *feed, struct oat_parcel *par
 	return status;
 }
 
+void oat_feed_allow_sums(struct oat_feed *feed)
+{
+	feed->allows_sums = true;
+	feed->summed = *feed->stream;
+	for (uint32_t i = 0; i < feed->summed.layout.counter_count; i++)
+		feed->summed.layout.fields[i].bits = 64;
+}
+
+static enum oatrace_status decode_reports(const struct oat_feed *feed, const Oatrace__Reports *message,
+					  struct oat_parcel *parcel, struct oatrace_error *err)
+{
+	const struct oat_label *label = &parcel->frame.label;
+	bool is_summed = feed->allows_sums && message->n_sums && label->begin >= feed->from && label->end < feed->to;
+
+	parcel->block = oat_block_get(&parcel->pool, is_summed ? &feed->summed : feed->stream);
+	if (!parcel->block)
+		return oat_no_memory(err);
+	OAT_TRY((is_summed ? oat_get_summed_block : oat_get_block)(message, label, parcel->block, err));
+	if (feed->checks_sums && !oat_sums_agree(message, parcel->block))
+		return oat_fail(err, OATRACE_ERR_FORMAT, "its sums are not those of its reports");
+	return OATRACE_OK;
+}
+
 static enum oatrace_status decode_frame(const struct oat_feed *feed, struct oat_parcel *parcel,
 					struct oatrace_error *err)
 {
@@ -78,10 +101,8 @@ static enum oatrace_status decode_frame(const struct oat_feed *feed, struct oat_
 	if (label->begin ? label->begin < feed->origin || label->end > feed->end : label->end > 0)
 		return oat_fail(err, OATRACE_ERR_FORMAT, "its times lie outside those of its stream");
 	for (size_t cursor = 0; (status = oat_frame_next(&parcel->frame, &cursor, &packet, err)) == OATRACE_OK;) {
-		if (!packet->reports)
-			continue;
-		parcel->block = oat_block_get(&parcel->pool, feed->stream);
-		return parcel->block ? oat_get_block(packet->reports, label, parcel->block, err) : oat_no_memory(err);
+		if (packet->reports)
+			return decode_reports(feed, packet->reports, parcel, err);
 	}
 	return status == OATRACE_END ? oat_fail(err, OATRACE_ERR_FORMAT, "it holds no reports") : status;
 }

@@ -26,6 +26,9 @@ struct oat_feed {
 	uint64_t from, to; /* blocks wholly outside these times are passed over; the caller may narrow them */
 	uint32_t rows;	   /* the size of the blocks that an IGT file is cut into */
 	bool trims;	   /* blocks are cut down to the window */
+	bool checks_sums;
+	bool allows_sums;
+	struct oat_stream summed; /* the stream of such blocks, whose counters do not wrap */
 	size_t next_entry;
 	struct oat_igt_reader igt;
 };
@@ -34,6 +37,9 @@ struct oat_feed {
 enum oatrace_status oat_feed_open(struct oat_feed *feed, struct oatrace_file *file, size_t stream,
 				  struct oatrace_error *err);
 void oat_feed_close(struct oat_feed *feed);
+
+/* For those who only add up whole runs: a frame inside the window that is one run may come as a block of one row. */
+void oat_feed_allow_sums(struct oat_feed *feed);
 
 /* Ends with OATRACE_END. */
 enum oatrace_status oat_feed_fetch(struct oat_feed *feed, struct oat_parcel *parcel, struct oatrace_error *err);

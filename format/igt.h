@@ -55,16 +55,6 @@ struct oat_igt_record {
 /* Ends with OATRACE_END. It may move the window. */
 enum oatrace_status oat_igt_next(struct oat_igt_walk *walk, struct oat_igt_record *record, struct oatrace_error *err);
 
-/* Whether the window holds an intact sample at the walk's offset: the common case, for loops that need speed. */
-static inline bool oat_igt_sample_is_next(const struct oat_igt_walk *walk)
-{
-	uint64_t size = walk->report_size + sizeof(struct oat_igt_header), header = size << 48 | OAT_IGT_SAMPLE;
-
-	return oat_window_holds(walk->window, walk->offset) >= size + sizeof header &&
-	       oat_load64(oat_window_at(walk->window, walk->offset)) == header &&
-	       oat_load64(oat_window_at(walk->window, walk->offset + size)) == header;
-}
-
 /* Describes the file as metadata with one stream. OATRACE_END if it is not IGT's. */
 enum oatrace_status oat_igt_open(struct oatrace_file *file, struct oatrace_error *err);
 

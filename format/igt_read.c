@@ -100,6 +100,32 @@ static enum oatrace_status take_record(struct oat_igt_reader *reader, struct oat
 	return stored ? OATRACE_OK : oat_no_memory(err);
 }
 
+/* Takes the samples that lie side by side in the window, as nearly all do. The last waits to see what follows it. */
+static bool take_samples(struct oat_igt_reader *reader, uint32_t room, struct oat_block *block, const uint8_t **reports)
+{
+	struct oat_igt_walk *walk = &reader->walk;
+	const size_t size = walk->report_size + sizeof(struct oat_igt_header),
+		     held = oat_window_holds(walk->window, walk->offset);
+	const uint64_t header = (uint64_t)size << 48 | OAT_IGT_SAMPLE;
+	const uint8_t *record = oat_window_at(walk->window, walk->offset);
+	size_t count = 0, most = held < sizeof header ? 0 : OAT_MIN((held - sizeof header) / size, room) + 1;
+
+	for (; count < most && oat_load64(record + count * size) == header; count++) {
+		if (count)
+			reports[block->rows + count - 1] = record + (count - 1) * size + sizeof header;
+	}
+	for (uint32_t end = block->rows + (uint32_t)(count ? count - 1 : 0); block->rows < end;) {
+		walk->offset += size * oat_timeline_routine(&reader->timeline, block, reports[block->rows], size,
+							    end - block->rows);
+		if (block->rows == end)
+			break;
+		walk->offset += size;
+		if (!take_sample(reader, block, reports, reports[block->rows]))
+			return false;
+	}
+	return true;
+}
+
 enum oatrace_status oat_igt_read(struct oat_igt_reader *reader, struct oat_window *window, uint32_t rows,
 				 struct oat_block *block, const uint8_t **reports, struct oatrace_error *err)
 {
@@ -113,19 +139,14 @@ enum oatrace_status oat_igt_read(struct oat_igt_reader *reader, struct oat_windo
 	OAT_TRY(oat_window_need(window, input, walk->offset, (rows + 8) * record_size, 0, err));
 	walk->window = window;
 	oat_timeline_begin(&reader->timeline, block);
-	while (status == OATRACE_OK && block->rows < rows && !oat_block_is_full(block)) {
+	while (status == OATRACE_OK && !oat_block_is_full(block) && oat_window_holds(window, walk->offset)) {
+		if (!take_samples(reader, rows - block->rows, block, reports))
+			return oat_no_memory(err);
 		size_t held = oat_window_holds(window, walk->offset);
 
-		if (oat_igt_sample_is_next(walk)) {
-			const uint8_t *report = oat_window_at(window, walk->offset + sizeof(struct oat_igt_header));
-
-			walk->offset += record_size;
-			status = take_sample(reader, block, reports, report) ? OATRACE_OK : oat_no_memory(err);
-		} else if (held >= record_size || (held && walk->offset + held == input->size)) {
-			status = take_record(reader, window, block, reports, err);
-		} else {
+		if (block->rows == rows || !held || (held < record_size && walk->offset + held < input->size))
 			break;
-		}
+		status = take_record(reader, window, block, reports, err);
 	}
 	oat_timeline_end(&reader->timeline, block);
 	if (reader->failure.status != OATRACE_OK)

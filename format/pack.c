@@ -87,18 +87,15 @@ static void choose_scaled_levels(struct packer *packer, const uint32_t *plane, s
 OAT_INLINE void subtract_prediction(const struct oat_phases *phases, const uint32_t *plane, struct attempt *attempt,
 				    bool scaled)
 {
-	struct oat_shifts shifts = oat_plane_shifts(scaled, attempt->shift);
-	oat_levels levels;
+	struct oat_predictor predictor;
 	size_t bits = 0;
 
-	for (uint32_t phase = 0; phase < phases->phase_count; phase++)
-		levels[phase] = attempt->levels[phase] << shifts.left;
-	levels[phases->phase_count] = 0;
+	oat_predictor_init(&predictor, attempt->levels, phases->phase_count, scaled, attempt->shift);
 	for (uint32_t i = 0; i < phases->group_counts[scaled]; i++) {
 		struct oat_group group = phases->groups[scaled][i];
 		oat_u32x8 residual;
 
-		oat_predict(phases, group, levels, scaled, shifts.right, &residual);
+		oat_predict(phases, group, &predictor, scaled, predictor.right, &residual);
 		residual -= OAT_VECTOR(plane + group.row);
 		attempt->residuals[i] = residual = OAT_ZIGZAG(residual);
 		bits += attempt->widths[i] = oat_bit_width(oat_lanes_or(&residual));

@@ -24,6 +24,13 @@ enum oatrace_status oat_get_metadata(const Oatrace__Metadata *message, struct oa
 enum oatrace_status oat_get_block(const Oatrace__Reports *message, const struct oat_label *label,
 				  struct oat_block *block, struct oatrace_error *err);
 
+/* Makes an empty block one row that holds the message's sums. Its stream must have counters of 64 bits. */
+enum oatrace_status oat_get_summed_block(const Oatrace__Reports *message, const struct oat_label *label,
+					 struct oat_block *block, struct oatrace_error *err);
+
+/* Whether the sums, if the message has any, are those of its block. */
+bool oat_sums_agree(const Oatrace__Reports *message, const struct oat_block *block);
+
 /* Names in these point into the message. */
 struct oat_correlation oat_get_correlation(const Oatrace__Correlation *message);
 enum oatrace_status oat_get_marker(const Oatrace__Marker *message, struct oat_marker *marker,

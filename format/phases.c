@@ -21,7 +21,7 @@ bool oat_phases_list_groups(struct oat_phases *phases, uint32_t rows)
 {
 	uint16_t phase = 0;
 
-	phases->group_counts[0] = phases->group_counts[1] = 0;
+	memset(phases->group_counts, 0, sizeof phases->group_counts);
 	for (uint16_t row = 0; row < rows; row += OAT_LANES) {
 		struct oat_group group = { row, phase, phases->splits[row / OAT_LANES] };
 
@@ -30,8 +30,13 @@ bool oat_phases_list_groups(struct oat_phases *phases, uint32_t rows)
 		if (group.split != OAT_NO_SPLIT)
 			phase++;
 		phases->groups[0][phases->group_counts[0]++] = group;
-		if (oat_lanes_or(&OAT_VECTOR(phases->scales + row)))
-			phases->groups[1][phases->group_counts[1]++] = group;
+		const uint32_t *scales = phases->scales + row;
+		size_t list =
+			oat_load64(scales) | oat_load64(scales + 2) | oat_load64(scales + 4) | oat_load64(scales + 6)
+				? 1
+				: OAT_IDLE_GROUPS;
+
+		phases->groups[list][phases->group_counts[list]++] = group;
 	}
 	phases->phase_count = phase + 1u;
 	return true;

@@ -1,19 +1,21 @@
 /* The column codec's reader. */
 #include "format/codec.h"
 
-OAT_INLINE void add_residuals(const struct oat_phases *phases, struct oat_bit_reader *reader, const uint32_t *levels,
-			      const uint32_t *widths, bool scaled, uint32_t right, uint32_t *plane)
+OAT_INLINE void add_residuals(const struct oat_phases *phases, struct oat_bit_reader *reader,
+			      const struct oat_predictor *predictor, const uint32_t *widths, bool scaled,
+			      uint32_t *plane)
 {
 	const struct oat_group *groups = phases->groups[scaled];
 	const oat_u32x8 *words = reader->words;
 	size_t bit = reader->bit, count = phases->group_counts[scaled];
+	uint32_t right = predictor->right;
 
 	for (size_t i = 0; i < count; i++) {
 		struct oat_group group = groups[i];
 		uint32_t width = widths[i];
 		oat_u32x8 prediction, residual;
 
-		oat_predict(phases, group, levels, scaled, right, &prediction);
+		oat_predict(phases, group, predictor, scaled, right, &prediction);
 		oat_get_group(words, bit, width, &residual);
 		OAT_VECTOR(plane + group.row) = prediction - OAT_UNZIGZAG(residual);
 		bit += width;
@@ -24,7 +26,7 @@ OAT_INLINE void add_residuals(const struct oat_phases *phases, struct oat_bit_re
 OAT_VECTORISED bool unpack_plane(const struct oat_phases *phases, struct oat_bit_reader *reader, bool scaled,
 				 uint32_t shift, uint32_t *plane)
 {
-	struct oat_shifts shifts = oat_plane_shifts(scaled, shift);
+	struct oat_predictor predictor;
 	uint32_t widths[OAT_BLOCK_GROUPS], groups = phases->group_counts[scaled], widest = 0, bits = 0;
 	oat_levels levels;
 
@@ -36,15 +38,14 @@ OAT_VECTORISED bool unpack_plane(const struct oat_phases *phases, struct oat_bit
 	}
 	if (widest > 32 || reader->bit + bits > reader->bit_count)
 		return false;
-	for (uint32_t phase = 0; phase < phases->phase_count; phase++)
-		levels[phase] <<= shifts.left;
-	levels[phases->phase_count] = 0;
-	if (groups < phases->group_counts[0])
-		memset(plane, 0, phases->group_counts[0] * sizeof(oat_u32x8));
-	if (scaled)
-		add_residuals(phases, reader, levels, widths, true, shifts.right, plane);
-	else
-		add_residuals(phases, reader, levels, widths, false, 0, plane);
+	oat_predictor_init(&predictor, levels, phases->phase_count, scaled, shift);
+	if (!scaled) {
+		add_residuals(phases, reader, &predictor, widths, false, plane);
+		return true;
+	}
+	add_residuals(phases, reader, &predictor, widths, true, plane);
+	for (size_t i = 0, count = phases->group_counts[OAT_IDLE_GROUPS]; i < count; i++)
+		OAT_VECTOR(plane + phases->groups[OAT_IDLE_GROUPS][i].row) = (oat_u32x8){ 0 };
 	return true;
 }
 

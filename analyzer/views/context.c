@@ -110,6 +110,7 @@ const struct oat_view oat_context_view = {
 	.name = "context",
 	.keys = keys,
 	.key_count = OAT_COUNT(keys),
+	.takes_runs_whole = true,
 	.joins_passes = true,
 	.identity_count = 1,
 	.state_size = sizeof(struct contexts),

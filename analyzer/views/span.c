@@ -128,6 +128,7 @@ const struct oat_view oat_span_view = {
 	.name = "span",
 	.keys = keys,
 	.key_count = OAT_COUNT(keys),
+	.takes_runs_whole = true,
 	.state_size = sizeof(struct span),
 	.in_order = join_neighbours,
 	.in_parallel = emit_inner_spans,

@@ -24,6 +24,7 @@ const struct oat_view oat_total_view = {
 	.name = "total",
 	.keys = keys,
 	.key_count = OAT_COUNT(keys),
+	.takes_runs_whole = true,
 	.joins_passes = true,
 	.state_size = sizeof(struct oat_gathered),
 	.in_order = add_block,
