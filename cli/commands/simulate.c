@@ -1,10 +1,13 @@
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "oatrace/convert.h"
 #include "simulator/control.h"
 
 #define LIBRARY "liboatrace-simulator.so"
@@ -51,7 +54,47 @@ static const char **all_values(const struct cli_args *args, const char *name)
 	return values;
 }
 
-static int run(const struct cli_args *args)
+static bool begins_with_zstd(const char *path)
+{
+	struct stat status;
+	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+	char magic[4] = "";
+	bool is_read = file && fread(magic, sizeof magic, 1, file);
+
+	if (file)
+		fclose(file);
+	return is_read && !memcmp(magic, "\x28\xb5\x2f\xfd", sizeof magic);
+}
+
+/* The simulator shares no code with our readers, so it gets one of our own files as an IGT file. */
+static bool export_replay(const char **path, char temporary[PATH_MAX])
+{
+	struct oatrace_convert_options options = { .size = sizeof options, .format = "igt" };
+	const char *folder = getenv("TMPDIR");
+	struct oatrace_file *file;
+	struct oatrace_error err;
+
+	*temporary = '\0';
+	if (!*path || !begins_with_zstd(*path))
+		return true;
+	snprintf(temporary, PATH_MAX, "%s/oatrace-replay-XXXXXX", folder && *folder ? folder : "/tmp");
+	int fd = mkstemp(temporary);
+
+	if (fd < 0)
+		return !cli_fail("cannot make %s: %s; set TMPDIR", temporary, strerror(errno));
+	close(fd);
+	enum oatrace_status status = oatrace_file_open(*path, NULL, &file, &err);
+
+	if (status == OATRACE_OK)
+		status = oatrace_convert(file, temporary, &options, &err);
+	if (status == OATRACE_OK && oatrace_file_damage(file))
+		cli_say("%s is not whole, so only what survives is replayed: %s", *path, oatrace_file_damage(file));
+	oatrace_file_close(file);
+	*path = temporary;
+	return status == OATRACE_OK || !cli_error(&err);
+}
+
+static int run_with(const struct cli_args *args, const char *replay)
 {
 	char library[PATH_MAX];
 	struct sim_options options = { .library = library,
@@ -59,7 +102,7 @@ static int run(const struct cli_args *args)
 				       .driver = cli_value(args, "driver"),
 				       .scenario = cli_value(args, "scenario"),
 				       .totals = cli_value(args, "totals"),
-				       .replay = cli_value(args, "replay"),
+				       .replay = replay,
 				       .log = cli_value(args, "log"),
 				       .seed = 1,
 				       .speed = 1,
@@ -91,6 +134,17 @@ static int run(const struct cli_args *args)
 	return status;
 }
 
+static int run(const struct cli_args *args)
+{
+	const char *replay = cli_value(args, "replay");
+	char temporary[PATH_MAX];
+	int status = export_replay(&replay, temporary) ? run_with(args, replay) : CLI_FAILED;
+
+	if (replay == temporary)
+		unlink(temporary);
+	return status;
+}
+
 static const struct cli_option options[] = {
 	{ "gpu", 'g', "PLATFORM", "the GPU to simulate, such as sklgt2, tglgt2 or bmg" },
 	{ "driver", 0, "i915|xe", "its driver (default: i915 where that supports it)" },
@@ -100,7 +154,7 @@ static const struct cli_option options[] = {
 	{ "fault", 0, "NAME@T[+D]", "inject a fault at time T, lasting D; may be repeated" },
 	{ "machine", 0, "NAME[=VALUE]", "a condition of the machine; may be repeated" },
 	{ "totals", 0, "FILE", "write the true totals of the reports that were read, as JSON" },
-	{ "replay", 0, "FILE", "serve the device and the reports of an IGT recording" },
+	{ "replay", 0, "FILE", "serve the device and the reports of a recording" },
 	{ "log", 0, "FILE", "list every ioctl and its result" },
 	{ 0 },
 };
