@@ -15,6 +15,8 @@ foreach(schema ${schemas})
   list(APPEND library_sources ${generated}/${name}.pb-c.c)
 endforeach()
 
+include(cmake/embed.cmake)
+
 set(library_folders base engine format analyzer)
 if(OATRACE_RECORDER)
   list(APPEND library_folders recorder)

@@ -1,0 +1,7 @@
+// The part of dygraphs that the page uses, for the type check.
+declare class Dygraph {
+  constructor(element: HTMLElement, rows: (number | number[])[][], options: object);
+  updateOptions(options: object): void;
+  resize(): void;
+  destroy(): void;
+}

@@ -1,0 +1,158 @@
+// Fills in the page.
+/* global Timeline, barsOf, byId, colour, element, grouped, quantity, seriesOf */
+
+/** @param {Recording} recording */
+function showFacts({ file, program, damage, sources }) {
+  /** @type {[string, (source: Source) => string][]} */
+  const facts = [
+    ["Program", () => program],
+    ["Device", ({ device, eus, isSimulated }) => device + (eus ? `, ${eus} EUs` : "") + (isSimulated ? " (simulated)" : "")],
+    ["Metric set", (source) => source.set],
+    ["Period", (source) => (source.period ? quantity(source.period, "ns") : "")],
+    ["Duration", (source) => quantity(source.to - source.from, "ns")],
+    ["Coverage", (source) => source.coverage],
+  ];
+  document.title = `${file} – oatrace`;
+  byId("file").textContent = file;
+  for (const [name, read] of facts) {
+    const text = [...new Set(sources.map(read))].filter(Boolean).join(" · ");
+    const style = name === "Coverage" && text !== "100%" ? "warning" : "";
+    if (text) byId("facts").append(element("div", "", element("dt", "", name), element("dd", style, text)));
+  }
+  byId("damage").hidden = !damage;
+  byId("damage").textContent = `The recording is not whole, and this is what survives: ${damage}`;
+}
+
+/** @param {Verdict} verdict */
+function showVerdict({ isKnown, name, sentence, evidence, lacking, command }) {
+  byId("verdict").classList.toggle("known", isKnown);
+  byId("verdict-name").textContent = name;
+  byId("verdict-sentence").textContent = sentence;
+  byId("evidence").append(...evidence.map((line) => element("li", "", line)));
+  if (lacking) byId("evidence").append(element("li", "", `Not recorded: ${lacking}`));
+  if (command) byId("evidence").append(element("li", "", "To know more: ", element("code", "", command)));
+}
+
+/** @param {Stalls} stalls */
+function showStalls({ samples, addresses, reasons, hotSpots }) {
+  const percent = (/** @type {number} */ share) => `${(100 * share).toFixed(1)}%`;
+  byId("stalls").hidden = false;
+  byId("stall-count").textContent =
+    `The top ${hotSpots.length} of ${grouped(addresses)} addresses, in ${grouped(samples)} samples`;
+  for (const { address, shader, instruction, counts } of hotSpots) {
+    const sum = counts.reduce((a, b) => a + b, 0);
+    const ranked = [...counts.keys()].filter((i) => counts[i]).sort((a, b) => counts[b] - counts[a]);
+    const phrases = ranked.map((i) => `${reasons[i]} ${percent(counts[i] / sum)}`);
+    const pieces = ranked.map((reason, rank) => {
+      const piece = element("span", "");
+      piece.style.background = colour(reason);
+      piece.style.width = percent(counts[reason] / sum);
+      piece.title = phrases[rank];
+      return piece;
+    });
+    byId("hot-spots").append(element("tr", "",
+      element("td", "", element("code", "", address)),
+      element("td", "number", grouped(sum)),
+      element("td", "number", percent(sum / samples)),
+      element("td", "muted", element("div", "reasons", ...pieces), phrases.slice(0, 2).join(", ")),
+      element("td", "", element("div", "muted", shader), element("code", "", instruction))));
+  }
+}
+
+/**
+ * @param {Source} source
+ * @param {Counter} counter
+ * @param {Node | string} name
+ */
+function counterRow(source, { total, unit, isCount, description }, name) {
+  const average = isCount ? Number(total) * 1e9 / source.covered : Number(total);
+  return element("tr", "",
+    element("td", "", name),
+    element("td", "number", total ? grouped(total.includes(".") ? Number(total).toFixed(3) : total) : "unknown"),
+    element("td", "muted", unit),
+    element("td", "number", total ? quantity(average, unit, isCount) : ""),
+    element("td", "muted", description));
+}
+
+/**
+ * Makes a click on a counter's row add its chart, or remove it.
+ * @param {HTMLElement} row
+ * @param {Subject} subject
+ * @param {Timeline} timeline
+ * @param {boolean} isFeatured
+ */
+function linkToChart(row, subject, timeline, isFeatured) {
+  /** @returns {Chart | undefined} */
+  const toggle = () => {
+    const chart = timeline.toggle(subject, toggle);
+    row.classList.toggle("charted", Boolean(chart));
+    return chart;
+  };
+  row.classList.add("chartable");
+  row.addEventListener("click", () => {
+    const chart = toggle();
+    if (chart) chart.element.scrollIntoView({ block: "center" });
+  });
+  if (isFeatured) toggle();
+}
+
+/**
+ * @param {Source[]} sources
+ * @param {Timeline} timeline
+ */
+function showCounters(sources, timeline) {
+  const rows = sources.flatMap((source, number) => {
+    const series = seriesOf(source);
+    const gaps = source.lanes.filter((lane) => lane.kind === "gap").flatMap((lane) => barsOf(source, lane));
+    return source.counters.map((counter, i) => {
+      const name = counter.symbol + (source.label && ` (${source.label})`);
+      const row = counterRow(source, counter, series[i] ? element("button", "", name) : name);
+      const subject = { name, counter, series: series[i], gaps, colour: colour(number + i) };
+      if (series[i]) linkToChart(row, subject, timeline, i < source.featured);
+      return { row, text: `${name} ${counter.description}`.toLowerCase() };
+    });
+  });
+  const filter = /** @type {HTMLInputElement} */ (byId("filter"));
+  for (const { row } of rows) byId("counters").append(row);
+  filter.addEventListener("input", () => {
+    for (const { row, text } of rows) row.hidden = !text.includes(filter.value.trim().toLowerCase());
+  });
+}
+
+/** @param {Source} source */
+function thinningsOf({ plots, counters, featured, unlisted, lanes, hasCutTexts }) {
+  const lines = plots.flatMap(({ step, width }, index) => {
+    const which = plots.length === 1 ? "The charts" : index ? `The other ${width} charts` : `The first ${featured} charts`;
+    return step ? [`${which} have steps of ${quantity(step, "ns")}, each with its lowest and highest sample.`] : [];
+  });
+  const uncharted = counters.length - plots.reduce((sum, plot) => sum + plot.width, 0);
+  const merged = lanes.flatMap((lane) => lane.bars).reduce((sum, bar) => sum + (bar[3] || 0), 0);
+  if (uncharted > 0) lines.push(`${grouped(uncharted)} counters have a total but no chart.`);
+  if (unlisted) lines.push(`${grouped(unlisted)} counters are left out.`);
+  if (merged) lines.push(`${grouped(merged)} short or crowded slices of the lanes are merged with their neighbours.`);
+  if (hasCutTexts) lines.push("Long names and descriptions are cut, and end in “…”.");
+  return lines;
+}
+
+/** @param {Recording} recording */
+function showThinnings({ sources, unshownSources }) {
+  const lines = sources.flatMap((source) => thinningsOf(source).map((line) => (source.label && `${source.label}: `) + line));
+  if (unshownSources) lines.push(`${unshownSources} more streams are left out; choose with --device, --unit or --pass.`);
+  byId("thinned").hidden = !lines.length;
+  byId("thinnings").append(...lines.map((line) => element("li", "", line)));
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  /** @type {Recording} */
+  const recording = JSON.parse(byId("data").textContent || "");
+  const timeline = new Timeline(recording.sources, ({ from, to }) => {
+    byId("closer-look").textContent =
+      `oatrace convert FILE --from ${Math.floor(from / 1e3)}us --to ${Math.ceil(to / 1e3)}us -c COUNTER,… -o closer.html`;
+  });
+  showFacts(recording);
+  showVerdict(recording.verdict);
+  if (recording.stalls) showStalls(recording.stalls);
+  showThinnings(recording);
+  timeline.reset();
+  showCounters(recording.sources, timeline);
+});

@@ -1,0 +1,315 @@
+#include "analyzer/export/tracks.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "analyzer/cells.h"
+#include "analyzer/human.h"
+#include "analyzer/markers.h"
+#include "analyzer/replay.h"
+#include "analyzer/report.h"
+
+/* Each thread holds megabytes of rows, and more than these would only wait for the one that is delivering. */
+enum { MOST_THREADS = 3 };
+
+/* Whether a report's list of counters can ask for this one and get nothing else. */
+static bool can_be_listed(const char *symbol)
+{
+	static const char *const keywords[] = { "", "all", "raw", "key", "coverage" };
+
+	for (size_t i = 0; i < OAT_COUNT(keywords); i++) {
+		if (!strcasecmp(symbol, keywords[i]))
+			return false;
+	}
+	return !strpbrk(symbol, ", \t\r\n");
+}
+
+static enum oatrace_status find_tracks(struct oat_outline *outline, const struct oat_part *part,
+				       struct oat_source *source, struct oatrace_error *err)
+{
+	const struct oatrace_column *columns = outline->columns.items + outline->key_count;
+	size_t count = outline->shown_count - outline->key_count;
+
+	source->tracks = OAT_NEW(&outline->arena, struct oat_track, count);
+	if (!source->tracks)
+		return oat_no_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		if (can_be_listed(part->counters[i].symbol))
+			source->tracks[source->track_count++] =
+				(struct oat_track){ &part->counters[i], oat_is_additive(&columns[i]) };
+	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status find_label(struct oat_outline *outline, const struct oat_part *part,
+				      struct oat_source *source, struct oatrace_error *err)
+{
+	source->label = "";
+	for (size_t i = 0; source->label && i < outline->place_count; i++) {
+		const struct oatrace_column *column = &outline->columns.items[i];
+		const char *comma = i ? ", " : "";
+
+		source->label =
+			column->type == OATRACE_TEXT
+				? oat_arena_printf(&outline->arena, "%s%s%s", source->label, comma, part->place[i].text)
+				: oat_arena_printf(&outline->arena, "%s%s%s %u", source->label, comma, column->name,
+						   (unsigned)part->place[i].integer);
+	}
+	return source->label ? OATRACE_OK : oat_no_memory(err);
+}
+
+/* Leaves source->to_ns at the stream's end if that comes before the window. */
+static enum oatrace_status find_times(const struct oat_sources *sources, struct oat_source *source,
+				      struct oatrace_error *err)
+{
+	const struct oatrace_report_options *options = &sources->outline.options;
+	struct oat_label total;
+	struct oat_feed feed;
+	enum oatrace_status status = oat_feed_open(&feed, sources->file, source->stream_index, err);
+
+	if (status == OATRACE_OK)
+		status = oat_common_origin(&feed, &source->origin, err);
+	oat_feed_close(&feed);
+	OAT_TRY(status);
+	OAT_TRY(oat_stream_total(sources->file, source->stream_index, &total, err));
+	uint64_t end_ns = oat_ticks_to_ns(source->stream, total.end - OAT_MIN(total.end, source->origin));
+
+	source->from_ns = options->from_ns;
+	source->to_ns = options->to_ns ? OAT_MIN(options->to_ns, end_ns) : end_ns;
+	return OATRACE_OK;
+}
+
+enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace_file *file,
+				     const struct oatrace_convert_options *options, struct oatrace_error *err)
+{
+	const struct oatrace_report_options chosen = { .size = sizeof chosen,
+						       .view = "sample",
+						       .counters = options->counters,
+						       .from_ns = options->from_ns,
+						       .to_ns = options->to_ns,
+						       .unit = options->unit,
+						       .device = options->device,
+						       .pass = options->pass,
+						       .notes = options->notes };
+	struct oat_outline *outline = &sources->outline;
+	bool has_source[OAT_MAX_STREAMS] = { false }; /* by pass */
+	uint64_t longest_ns = 0;
+
+	*sources = (struct oat_sources){ .file = file };
+	OAT_TRY(oat_outline_make(outline, &file, 1, &chosen, false, err));
+	sources->items = OAT_NEW(&outline->arena, struct oat_source, outline->parts.count);
+	if (!sources->items)
+		return oat_no_memory(err);
+	for (const struct oat_part *part = outline->parts.items; part < outline->parts.items + outline->parts.count;
+	     part++) {
+		uint32_t pass = part->stream->pass;
+		struct oat_source source = { .stream_index = part->stream_index,
+					     .stream = part->stream,
+					     .device = file->metadata.devices.items[part->stream->device],
+					     .has_markers = !has_source[pass] };
+
+		OAT_TRY(find_times(sources, &source, err));
+		longest_ns = OAT_MAX(longest_ns, source.to_ns);
+		if (source.from_ns && source.from_ns >= source.to_ns)
+			continue;
+		OAT_TRY(find_label(outline, part, &source, err));
+		OAT_TRY(find_tracks(outline, part, &source, err));
+		has_source[pass] = true;
+		sources->items[sources->count++] = source;
+	}
+	if (!sources->count)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"%s ends at %s, before the window begins; give an earlier --from", file->input.name,
+				oatrace_time_phrase(longest_ns).text);
+	return OATRACE_OK;
+}
+
+void oat_sources_free(struct oat_sources *sources)
+{
+	oat_outline_free(&sources->outline);
+}
+
+/* One table on its way to the audience. */
+struct relay {
+	const struct oat_audience *audience;
+	const struct oat_tap *tap; /* or NULL, if its rows are slices of `kind` */
+	enum oat_slice_kind kind;
+	size_t width, name_at, start_at, end_at, flags_at, values_at;
+	struct oat_buffer counters;
+	struct oatrace_error *failure; /* a table's callback has no other way to say what went wrong */
+};
+
+static enum oatrace_status take_columns(void *user, const struct oatrace_column *columns, size_t count)
+{
+	struct relay *relay = user;
+
+	while (relay->values_at < count && columns[relay->values_at].is_key)
+		relay->values_at++;
+	relay->width = count;
+	relay->name_at = (size_t)oat_find_column(columns, count, relay->kind == OAT_SLICE_QUERY ? "query" : "context");
+	relay->start_at = (size_t)oat_find_column(columns, count, "start_ns");
+	relay->end_at = (size_t)oat_find_column(columns, count, "end_ns");
+	relay->flags_at = (size_t)oat_find_column(columns, count, "flags");
+	return OATRACE_OK;
+}
+
+static enum oatrace_status take_row(const struct relay *relay, const struct oatrace_cell *row)
+{
+	const struct oat_audience *audience = relay->audience;
+	struct oat_slice slice = { relay->kind, "gap", row[relay->start_at].integer, row[relay->end_at].integer };
+	char context[OAT_CELL_ROOM + 1];
+
+	if (relay->tap) {
+		OAT_TRY(relay->tap->row(relay->tap->user, slice.start_ns, slice.end_ns, row + relay->values_at,
+					relay->failure));
+		if (relay->tap != audience->taps || !(row[relay->flags_at].integer & OATRACE_FLAG_GAP))
+			return OATRACE_OK;
+	} else if (relay->kind == OAT_SLICE_CONTEXT) {
+		*oat_put_cell(context, OATRACE_CONTEXT, row[relay->name_at]) = '\0';
+		slice.name = context;
+	} else if (row[relay->start_at].known && row[relay->end_at].known) {
+		slice.name = row[relay->name_at].known ? row[relay->name_at].text : "";
+	} else {
+		return OATRACE_OK;
+	}
+	return audience->slice(audience->user, &slice, relay->failure);
+}
+
+static enum oatrace_status take_rows(void *user, const struct oatrace_cell *cells, size_t count)
+{
+	const struct relay *relay = user;
+
+	for (size_t row = 0; row < count; row++)
+		OAT_TRY(take_row(relay, cells + row * relay->width));
+	return OATRACE_OK;
+}
+
+struct play {
+	const struct oat_sources *sources;
+	const struct oat_source *source;
+	const struct oat_audience *audience;
+	struct relay relays[OAT_MAX_TAPS + 2];
+	struct oat_request requests[OAT_MAX_TAPS + 2];
+	size_t count;
+	bool lacks_memory;
+	struct oatrace_error failure;
+};
+
+static void add_request(struct play *play, const char *view, const struct oat_tap *tap, enum oat_slice_kind kind)
+{
+	struct relay *relay = &play->relays[play->count];
+	struct oat_request *request = &play->requests[play->count++];
+
+	*relay = (struct relay){ .audience = play->audience, .tap = tap, .kind = kind, .failure = &play->failure };
+	for (size_t i = 0; tap && i < tap->track_count; i++)
+		oat_buffer_printf(&relay->counters, "%s,", tap->tracks[i].counter->symbol);
+	/* A report needs a counter, and this one costs nothing. */
+	if (!relay->counters.size)
+		oat_buffer_text(&relay->counters, "coverage");
+	request->options = play->sources->outline.options;
+	request->options.view = view;
+	request->options.counters = oat_buffer_string(&relay->counters);
+	request->options.device = play->source->device->pci_address;
+	request->options.unit = play->source->stream->unit;
+	request->options.pass = play->source->stream->pass + 1;
+	request->options.notes.note = NULL;
+	request->output = (struct oatrace_output){ .columns = take_columns, .rows = take_rows, .user = relay };
+	play->lacks_memory |= relay->counters.failed;
+}
+
+static bool has_queries(const struct oatrace_file *file)
+{
+	for (size_t i = 0; i < file->index.totals.count; i++) {
+		if (file->index.totals.items[i].kind == OATRACE__LABEL__KIND__QUERIES)
+			return true;
+	}
+	return false;
+}
+
+static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
+{
+	struct oatrace_file *file = play->sources->file;
+	unsigned threads = file->options.threads;
+
+	for (size_t i = 0; i < play->audience->tap_count; i++)
+		add_request(play, play->audience->taps[i].view, &play->audience->taps[i], OAT_SLICE_GAP);
+	add_request(play, "span", NULL, OAT_SLICE_CONTEXT);
+	if (has_queries(file))
+		add_request(play, "query", NULL, OAT_SLICE_QUERY);
+	file->options.threads = OAT_MIN(threads, (unsigned)MOST_THREADS);
+	enum oatrace_status status =
+		play->lacks_memory ? oat_no_memory(err)
+				   : oat_report_together(&file, 1, play->requests, play->count, coverage, err);
+
+	file->options.threads = threads;
+	for (size_t i = 0; i < play->count; i++)
+		oat_buffer_free(&play->relays[i].counters);
+	if (play->failure.status && err)
+		*err = play->failure;
+	return status;
+}
+
+static uint64_t time_of(const struct oat_source *source, const struct oat_clock *clock, uint64_t cpu_ns)
+{
+	return oat_ticks_to_ns(source->stream,
+			       OAT_MAX(oat_clock_ticks(clock, cpu_ns), source->origin) - source->origin);
+}
+
+/* The marker view would also keep the length of every range, for percentiles that are of no use here. */
+static enum oatrace_status walk_markers(const struct play *play, struct oat_marker_walk *walk,
+					const struct oat_clock *clock, struct oatrace_error *err)
+{
+	const struct oat_source *source = play->source;
+	uint64_t limit_ns = play->sources->outline.options.to_ns;
+	struct oat_marker_edge edge;
+	enum oatrace_status status;
+
+	while ((status = oat_markers_next(walk, &edge, err)) == OATRACE_OK) {
+		if (edge.kind == OAT_MARK_BEGIN)
+			continue;
+		uint64_t start = edge.begin_ns ? time_of(source, clock, edge.begin_ns) : 0;
+		uint64_t end = time_of(source, clock, edge.cpu_ns);
+		struct oat_slice slice = { edge.kind == OAT_MARK_POINT ? OAT_SLICE_POINT : OAT_SLICE_MARKER,
+					   walk->names.list.items[edge.name].text,
+					   OAT_MIN(OAT_MAX(start, source->from_ns), source->to_ns),
+					   OAT_MIN(end, source->to_ns) };
+
+		if ((!limit_ns || start < limit_ns) && (end > source->from_ns || start >= source->from_ns))
+			OAT_TRY(play->audience->slice(play->audience->user, &slice, err));
+	}
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
+static enum oatrace_status play_markers(const struct play *play, struct oatrace_error *err)
+{
+	struct oatrace_file *file = play->sources->file;
+	const struct oat_stream *stream = play->source->stream;
+	struct oat_marker_walk walk = { 0 };
+	oat_correlations correlations;
+	enum oatrace_status status = oat_file_correlations(file, play->source->stream_index, &correlations, err);
+	struct oat_clock clock = oat_clock_of(stream, correlations.items, correlations.count);
+
+	if (status == OATRACE_OK && !clock.count)
+		oat_note(&play->sources->outline.options.notes,
+			 "%s has no clock correlation left, so its markers cannot be placed", file->input.name);
+	if (status == OATRACE_OK && clock.count)
+		status = oat_markers_open(&walk, file, stream->pass, err);
+	if (status == OATRACE_OK && clock.count)
+		status = walk_markers(play, &walk, &clock, err);
+	oat_markers_free(&walk);
+	free(correlations.items);
+	return status;
+}
+
+enum oatrace_status oat_source_play(const struct oat_sources *sources, const struct oat_source *source,
+				    const struct oat_audience *audience, struct oatrace_coverage *coverage,
+				    struct oatrace_error *err)
+{
+	struct play play = { .sources = sources, .source = source, .audience = audience };
+
+	OAT_TRY(play_tables(&play, coverage, err));
+	if (source->has_markers &&
+	    oat_index_total(&sources->file->index, OATRACE__LABEL__KIND__MARKERS, source->stream->pass))
+		return play_markers(&play, err);
+	return OATRACE_OK;
+}
