@@ -152,7 +152,7 @@ enum oatrace_status oatrace_control_dump(const char *recorder, const char *path,
 	if (status == OATRACE_OK) {
 		struct oat_sink sink = oat_output_sink(&output);
 
-		status = oat_output_close(&output, request(fd, OAT_MESSAGE_DUMP, &sink, err), err);
+		status = oat_recording_close(&output, request(fd, OAT_MESSAGE_DUMP, &sink, err), err);
 	}
 	oat_close(&fd);
 	return status;

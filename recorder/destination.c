@@ -25,6 +25,22 @@ enum oatrace_status oat_recording_open(struct oat_output *output, const char *pa
 		err);
 }
 
+/* 0 or errno. Some file systems cannot sync, which is no reason to stop. */
+static int sync_data(int fd)
+{
+	return fdatasync(fd) && errno != EINVAL && errno != ENOSYS && errno != EINTR ? errno : 0;
+}
+
+enum oatrace_status oat_recording_close(struct oat_output *output, enum oatrace_status status,
+					struct oatrace_error *err)
+{
+	int code = status == OATRACE_OK && output->temporary ? sync_data(output->fd) : 0;
+
+	if (code)
+		status = oat_fail(err, OATRACE_ERR_IO, "cannot write %s: %s", output->path, strerror(code));
+	return oat_output_close(output, status, err);
+}
+
 uint64_t oat_recording_id(void)
 {
 	uint64_t id;
@@ -65,11 +81,12 @@ static void sync_folder(const char *path)
 	oat_close(&fd);
 }
 
-/* Some file systems cannot sync, which is no reason to stop. */
 static void sync_now(struct oat_destination *destination)
 {
-	if (fdatasync(destination->output.fd) && errno != EINVAL && errno != ENOSYS && errno != EINTR)
-		destination->sync_failure = errno;
+	int code = sync_data(destination->output.fd);
+
+	if (code)
+		destination->sync_failure = code;
 	if (atomic_exchange(&destination->was_renamed, false))
 		sync_folder(destination->output.path);
 }

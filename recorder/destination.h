@@ -11,6 +11,10 @@
 /* As oat_output_open(), but refuses a terminal, and gives a new file to the user who invoked sudo. */
 enum oatrace_status oat_recording_open(struct oat_output *output, const char *path, struct oatrace_error *err);
 
+/* As oat_output_close(), but a file is on the disk before it takes the place of another. */
+enum oatrace_status oat_recording_close(struct oat_output *output, enum oatrace_status status,
+					struct oatrace_error *err);
+
 /* A number that tells a recording's frames from another's. */
 uint64_t oat_recording_id(void);
 

@@ -177,12 +177,18 @@ static struct pace pace_of(const struct oat_stream_reader *reader)
 /* Reads until MONOTONIC reaches `end`, or until a stop. */
 static void read_until(struct oat_stream_reader *reader, const struct pace *pace, uint64_t end)
 {
-	uint64_t now = oat_now(CLOCK_MONOTONIC), due = now;
+	uint64_t now = oat_now(CLOCK_MONOTONIC), due = now, released_at = now;
 
 	for (; now < end && !reader->stops && any_is_alive(reader); now = oat_now(CLOCK_MONOTONIC)) {
-		if (catch_up(reader, 0))
+		bool has_more = catch_up(reader, 0);
+
+		/* What waits for us to catch up must not wait for ever on a stream that is too fast. */
+		if (!has_more || now - released_at > OAT_NS_PER_S) {
+			oat_queue_release(reader->queue);
+			released_at = now;
+		}
+		if (has_more)
 			continue;
-		oat_queue_release(reader->queue);
 		now = oat_now(CLOCK_MONOTONIC);
 		due = OAT_MIN(OAT_MAX(due + pace->nap, now - OAT_MIN(now, MOST_NAPS_OWED * pace->nap)), end);
 		if (due > now)

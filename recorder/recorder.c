@@ -133,6 +133,8 @@ static enum oatrace_status open_control(struct oatrace_recorder *recorder, struc
 static enum oatrace_status begin(struct oatrace_recorder *recorder, struct oatrace_error *err)
 {
 	OAT_TRY(oat_destination_open(&recorder->destination, recorder->options.output, err));
+	if (recorder->destination.is_stdout)
+		recorder->ring.output = "-";
 	if (recorder->store.ring && recorder->destination.output.temporary)
 		OAT_TRY(oat_destination_close(&recorder->destination, err));
 	return open_control(recorder, err);

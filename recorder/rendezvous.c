@@ -19,9 +19,15 @@ struct oat_place oat_place_in(const char *folder, const char *name)
 	return place;
 }
 
+/* secure_getenv() would also hide these from an oatrace that has CAP_PERFMON as a file capability. */
+static const char *setting(const char *variable)
+{
+	return getuid() == geteuid() && getgid() == getegid() ? getenv(variable) : NULL;
+}
+
 bool oat_user_folder(struct oat_place *folder)
 {
-	const char *base = secure_getenv(OAT_RUNTIME_VARIABLE);
+	const char *base = setting(OAT_RUNTIME_VARIABLE);
 	uid_t uid = oat_user().uid;
 	struct stat found;
 	char name[32];
@@ -61,7 +67,7 @@ enum oatrace_status oat_recorder_find(const char *wanted, struct oat_place *fold
 	char names[256] = "";
 	size_t count = 0;
 
-	wanted = wanted ?: secure_getenv(OAT_RECORDER_VARIABLE) ?: "";
+	wanted = wanted ?: setting(OAT_RECORDER_VARIABLE) ?: "";
 	if (strchr(wanted, '/')) {
 		snprintf(folder->path, sizeof folder->path, "%s", wanted);
 		return OATRACE_OK;

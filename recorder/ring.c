@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "recorder/control.h"
 #include "recorder/destination.h"
@@ -100,10 +99,7 @@ static enum oatrace_status write_file(struct oat_dump *dump, struct oatrace_erro
 	struct oat_output output;
 	enum oatrace_status status = oat_recording_open(&output, dump->path, err);
 
-	status = write_frames(dump, oat_output_sink(&output), status, err);
-	if (status == OATRACE_OK)
-		fdatasync(output.fd);
-	return oat_output_close(&output, status, err);
+	return oat_recording_close(&output, write_frames(dump, oat_output_sink(&output), status, err), err);
 }
 
 static void conclude(const struct oat_ring *ring, int connection, const char *path, const struct oatrace_error *result)
