@@ -208,6 +208,24 @@ enum oatrace_status oat_gpus_find(struct oat_arena *arena, const char *names, oa
 	return status;
 }
 
+enum oatrace_status oat_gpus_adopt(struct oat_arena *arena, int fd, oat_gpus *gpus, struct oatrace_error *err)
+{
+	drmDevice *found = NULL;
+	enum oatrace_status status =
+		!drmGetDevice2(fd, 0, &found) && found->bustype == DRM_BUS_PCI
+			? add_gpu(arena, found, gpus, err)
+			: oat_fail(err, OATRACE_ERR_ARGUMENT,
+				   "descriptor %d is not that of a PCI GPU; open a node such as /dev/dri/renderD128",
+				   fd);
+
+	drmFreeDevice(&found);
+	OAT_TRY(status);
+	gpus->items[0]->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return gpus->items[0]->fd >= 0
+		       ? OATRACE_OK
+		       : oat_fail(err, OATRACE_ERR_IO, "cannot duplicate descriptor %d: %s", fd, strerror(errno));
+}
+
 void oat_gpus_close(oat_gpus *gpus)
 {
 	for (size_t i = 0; i < gpus->count; i++)
@@ -218,7 +236,8 @@ void oat_gpus_close(oat_gpus *gpus)
 
 static enum oatrace_status open_node(struct oat_gpu *gpu, struct oatrace_error *err)
 {
-	gpu->fd = open(gpu->node, O_RDWR | O_CLOEXEC);
+	if (gpu->fd < 0)
+		gpu->fd = open(gpu->node, O_RDWR | O_CLOEXEC);
 	if (gpu->fd < 0 && (errno == EACCES || errno == EPERM))
 		return oat_fail(err, OATRACE_ERR_PERMISSION,
 				"no permission to open %s; join the group that owns it (usually 'render') or use sudo",

@@ -24,6 +24,7 @@ struct oat_unit {
 	uint32_t registers;  /* where units of a kind are programmed apart, this one's first address; else 0 */
 	uint64_t features;   /* the backend's own */
 	const char *blocker; /* why this kernel cannot record it; or NULL */
+	bool holds_preemption, takes_syncs;
 };
 
 /* What `registers` spans. */
@@ -52,6 +53,11 @@ struct oat_oa_request {
 	uint32_t exponent;
 	uint64_t poll_period_ns; /* 0 for the kernel's; not every kernel takes it */
 	size_t buffer_size;	 /* a wish: a power of two, or 0 for the kernel's */
+
+	/* For queries. The context is a GEM context or an exec queue, and the syncs are xe's. */
+	bool has_context, holds_preemption;
+	uint32_t context, sync_count;
+	const void *syncs;
 };
 
 /* What one read of a stream gave. */
@@ -89,6 +95,8 @@ struct oat_backend {
 
 	/* The stream is disabled, does not block, and closes on exec. */
 	int (*open)(const struct oat_gpu *gpu, const struct oat_oa_request *request, int *fd);
+	/* Gives an open stream the request's config. */
+	int (*configure)(const struct oat_oa_request *request, int fd);
 	/* Nothing to read is no error. */
 	int (*read)(int fd, uint8_t *bytes, size_t capacity, struct oat_reading *reading);
 	/* Returns how many of the bytes make up the first piece, or 0 if they make no sense. */
@@ -109,6 +117,9 @@ typedef OAT_ARRAY(struct oat_gpu *) oat_gpus;
 enum oatrace_status oat_gpus_find(struct oat_arena *arena, const char *names, oat_gpus *gpus,
 				  struct oatrace_error *err);
 void oat_gpus_close(oat_gpus *gpus);
+
+/* The same for the one GPU that the caller has open. It gets a duplicate of `fd`, and so shares its contexts. */
+enum oatrace_status oat_gpus_adopt(struct oat_arena *arena, int fd, oat_gpus *gpus, struct oatrace_error *err);
 
 /* Succeeds for a GPU that has OA units. After a failure, what could be learnt is filled in. */
 enum oatrace_status oat_gpu_open(struct oat_gpu *gpu, const char *platform, struct oatrace_error *err);

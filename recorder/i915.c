@@ -13,7 +13,7 @@
 enum { PARAM_OA_TIMESTAMP_FREQUENCY = 57, PROP_ENGINE_CLASS = 9, PROP_ENGINE_INSTANCE = 10 };
 
 /* The perf revisions that brought each feature. */
-enum { REVISION_SSEU = 4, REVISION_POLL_PERIOD = 5, REVISION_ENGINES = 6, REVISION_MEDIA = 7 };
+enum { REVISION_HOLD = 3, REVISION_SSEU = 4, REVISION_POLL_PERIOD = 5, REVISION_ENGINES = 6, REVISION_MEDIA = 7 };
 
 /* Bits of a unit's features. */
 enum { TAKES_POLL_PERIOD = 1, NEEDS_SSEU = 2 };
@@ -179,6 +179,7 @@ static enum oatrace_status find_units(struct oat_gpu *gpu, struct oatrace_error 
 	struct oat_unit *render = oat_gpu_add_unit(gpu, "render");
 
 	render->has_engines = true;
+	render->holds_preemption = revision >= REVISION_HOLD;
 	render->cs_hz = cs_hz;
 	render->oa_hz = oa_hz ? oa_hz : cs_hz;
 	render->features = revision >= REVISION_POLL_PERIOD ? TAKES_POLL_PERIOD : 0;
@@ -283,6 +284,8 @@ static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *r
 		{ true, DRM_I915_PERF_PROP_OA_METRICS_SET, request->config },
 		{ true, DRM_I915_PERF_PROP_OA_FORMAT, oat_layout_names(request->layout)->i915_format },
 		{ true, DRM_I915_PERF_PROP_OA_EXPONENT, request->exponent },
+		{ request->has_context, DRM_I915_PERF_PROP_CTX_HANDLE, request->context },
+		{ request->holds_preemption, DRM_I915_PERF_PROP_HOLD_PREEMPTION, 1 },
 		{ unit->features & NEEDS_SSEU, DRM_I915_PERF_PROP_GLOBAL_SSEU, (uintptr_t)&whole_gpu },
 		{ unit->features & TAKES_POLL_PERIOD && request->poll_period_ns, DRM_I915_PERF_PROP_POLL_OA_PERIOD,
 		  request->poll_period_ns },
@@ -303,6 +306,11 @@ static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *r
 	int code = unit->features & NEEDS_SSEU ? read_whole_sseu(gpu, &whole_gpu) : 0;
 
 	return code ? code : oat_ioctl(gpu->fd, DRM_IOCTL_I915_PERF_OPEN, &open, fd);
+}
+
+static int configure(const struct oat_oa_request *request, int fd)
+{
+	return oat_ioctl(fd, I915_PERF_IOCTL_CONFIG, (void *)(uintptr_t)request->config, NULL);
 }
 
 static int read_stream(int fd, uint8_t *bytes, size_t capacity, struct oat_reading *reading)
@@ -373,6 +381,7 @@ const struct oat_backend oat_i915_backend = {
 	.remove_config = remove_config,
 	.read_config = read_config,
 	.open = open_stream,
+	.configure = configure,
 	.read = read_stream,
 	.split = split,
 	.read_clock = read_clock,

@@ -6,6 +6,17 @@
 
 #include "recorder/system.h"
 
+/* Two periods fit well within the longest interval, so that a single lost report can still be bridged. */
+uint32_t oat_safe_exponent(const struct oat_unit *unit, const struct oat_stream *stream, uint64_t wanted_ns)
+{
+	uint32_t exponent = OAT_MIN_EXPONENT;
+
+	while (exponent < OAT_MAX_EXPONENT && oat_exponent_ns(unit, exponent + 1) <= wanted_ns &&
+	       oat_exponent_ticks(exponent + 1) <= stream->longest_interval / 5 * 2)
+		exponent++;
+	return exponent;
+}
+
 static bool read_sysctl(const char *name, uint64_t *value)
 {
 	char path[64];
@@ -46,6 +57,11 @@ static enum oatrace_status explain(const struct oat_oa *oa, int code, struct oat
 			"the %s OA unit of %s is busy: it takes one stream at a time, so stop the other recorder "
 			"or profiler",
 			unit, gpu->device.pci_address);
+	if (code == ENOENT && oa->request.has_context)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"%s knows no context %u%s; give one that was made with the same descriptor",
+				gpu->backend->name, oa->request.context,
+				oa->request.sync_count ? ", or not one of the syncs" : "");
 	if (code == EINVAL)
 		return oat_fail(
 			err, OATRACE_ERR_UNSUPPORTED,
@@ -93,6 +109,11 @@ enum oatrace_status oat_oa_enable(const struct oat_oa *oa, struct oatrace_error 
 	int code = oat_ioctl(oa->fd, I915_PERF_IOCTL_ENABLE, NULL, NULL);
 
 	return code ? oat_gpu_fail(oa->gpu, code, "start an OA stream", err) : OATRACE_OK;
+}
+
+bool oat_oa_disable(const struct oat_oa *oa)
+{
+	return !oat_ioctl(oa->fd, I915_PERF_IOCTL_DISABLE, NULL, NULL);
 }
 
 void oat_oa_close(struct oat_oa *oa)

@@ -29,9 +29,13 @@ static inline uint64_t oat_exponent_ns(const struct oat_unit *unit, uint32_t exp
 	return oat_scale(oat_exponent_ticks(exponent), OAT_NS_PER_S, unit->oa_hz);
 }
 
+/* The longest period that is no longer than the one wanted and in which no counter can wrap; or else the shortest. */
+uint32_t oat_safe_exponent(const struct oat_unit *unit, const struct oat_stream *stream, uint64_t wanted_ns);
+
 /* Loads the config and opens the stream, disabled. A failure is explained, and leaves nothing behind. */
 enum oatrace_status oat_oa_open(struct oat_oa *oa, const struct oatrace_notes *notes, struct oatrace_error *err);
 enum oatrace_status oat_oa_enable(const struct oat_oa *oa, struct oatrace_error *err);
+bool oat_oa_disable(const struct oat_oa *oa);
 void oat_oa_close(struct oat_oa *oa); /* accepts one that is closed */
 
 /* 0 or errno. */

@@ -86,25 +86,19 @@ static enum oatrace_status choose_units(struct planner *planner, struct oatrace_
 	return OATRACE_OK;
 }
 
-/* Two periods fit well within the longest interval, so that a single lost report can still be bridged. */
 static enum oatrace_status choose_period(const struct planner *planner, struct oat_stream *stream,
 					 struct oat_oa_request *request, struct oatrace_error *err)
 {
-	uint64_t wanted = planner->options->period_ns ?: OAT_MS, safe = stream->longest_interval / 5 * 2;
-	uint32_t exponent = OAT_MIN_EXPONENT;
+	uint64_t wanted = planner->options->period_ns ?: OAT_MS;
+	uint32_t exponent = oat_safe_exponent(request->unit, stream, wanted);
 
 	if (wanted < oat_exponent_ns(request->unit, exponent))
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the shortest period of this GPU is %s; choose a longer one",
 				oatrace_time_phrase(oat_exponent_ns(request->unit, exponent)).text);
-	for (; exponent < OAT_MAX_EXPONENT && oat_exponent_ns(request->unit, exponent + 1) <= wanted; exponent++) {
-		if (oat_exponent_ticks(exponent + 1) <= safe)
-			continue;
-		if (!stream->pass)
-			oat_note(&planner->options->notes,
-				 "a period of %s is too long for the counters of this GPU, which could wrap unseen",
-				 oatrace_time_phrase(wanted).text);
-		break;
-	}
+	if (!stream->pass && exponent < OAT_MAX_EXPONENT && oat_exponent_ns(request->unit, exponent + 1) <= wanted)
+		oat_note(&planner->options->notes,
+			 "a period of %s is too long for the counters of this GPU, which could wrap unseen",
+			 oatrace_time_phrase(wanted).text);
 	request->exponent = exponent;
 	stream->period = oat_exponent_ticks(exponent);
 

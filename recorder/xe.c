@@ -164,6 +164,8 @@ static void add_units(struct oat_gpu *gpu, const struct reply *units, const stru
 		unit->engine = (struct oat_engine){ first.engine_class, first.instance, first.gt };
 		unit->oa_hz = told.timestamp_hz;
 		unit->features = told.capabilities;
+		unit->holds_preemption = true;
+		unit->takes_syncs = told.capabilities & XE_HAS_SYNCS;
 		after_sag = told.type == XE_UNIT_OAM_SAG ? 0
 			    : told.type == XE_UNIT_OAM	 ? after_sag + 1
 							 : OAT_COUNT(media_registers);
@@ -240,24 +242,46 @@ static int remove_config(const struct oat_gpu *gpu, uint64_t id)
 	return observe(gpu, XE_REMOVE_CONFIG, &id, NULL);
 }
 
+struct choice {
+	bool is_wanted;
+	uint32_t property;
+	uint64_t value;
+};
+
+/* `chain` has room for every choice. */
+static void link_properties(struct xe_property *chain, const struct choice *choices, size_t count)
+{
+	for (size_t i = 0, used = 0; i < count; i++) {
+		if (!choices[i].is_wanted)
+			continue;
+		chain[used] = (struct xe_property){ .property = choices[i].property, .value = choices[i].value };
+		if (used++)
+			chain[used - 2].next = (uintptr_t)&chain[used - 1];
+	}
+}
+
 static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *request, int *fd)
 {
-	struct xe_property chain[] = {
-		{ .property = XE_OA_BUFFER_SIZE, .value = request->buffer_size },
-		{ .property = XE_OA_UNIT, .value = request->unit->id },
-		{ .property = XE_OA_SAMPLE, .value = 1 },
-		{ .property = XE_OA_CONFIG, .value = request->config },
-		{ .property = XE_OA_FORMAT, .value = oat_layout_names(request->layout)->xe_format },
-		{ .property = XE_OA_EXPONENT, .value = request->exponent },
-		{ .property = XE_OA_DISABLED, .value = 1 },
-	};
 	bool is_sized = request->buffer_size && request->unit->features & XE_HAS_BUFFER_SIZE;
+	const struct choice choices[] = {
+		{ is_sized, XE_OA_BUFFER_SIZE, request->buffer_size },
+		{ true, XE_OA_UNIT, request->unit->id },
+		{ true, XE_OA_SAMPLE, 1 },
+		{ true, XE_OA_CONFIG, request->config },
+		{ true, XE_OA_FORMAT, oat_layout_names(request->layout)->xe_format },
+		{ true, XE_OA_EXPONENT, request->exponent },
+		{ true, XE_OA_DISABLED, 1 },
+		{ request->has_context, XE_OA_EXEC_QUEUE, request->context },
+		{ request->holds_preemption, XE_OA_NO_PREEMPT, 1 },
+		{ request->sync_count, XE_OA_SYNC_COUNT, request->sync_count },
+		{ request->sync_count, XE_OA_SYNCS, (uintptr_t)request->syncs },
+	};
+	struct xe_property chain[OAT_COUNT(choices)];
 
-	for (size_t i = 0; i + 1 < OAT_COUNT(chain); i++)
-		chain[i].next = (uintptr_t)&chain[i + 1];
-	int code = is_sized ? observe(gpu, XE_OPEN_STREAM, &chain[0], fd) : 0;
+	link_properties(chain, choices, OAT_COUNT(choices));
+	int code = observe(gpu, XE_OPEN_STREAM, &chain[0], fd);
 
-	if (!is_sized || code == ENOMEM)
+	if (is_sized && code == ENOMEM)
 		code = observe(gpu, XE_OPEN_STREAM, &chain[1], fd);
 
 	/* The descriptor comes blocking and inheritable, and a child that kept it would keep the unit busy. */
@@ -266,6 +290,19 @@ static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *r
 		oat_close(fd);
 	}
 	return code;
+}
+
+static int configure(const struct oat_oa_request *request, int fd)
+{
+	const struct choice choices[] = {
+		{ true, XE_OA_CONFIG, request->config },
+		{ request->sync_count, XE_OA_SYNC_COUNT, request->sync_count },
+		{ request->sync_count, XE_OA_SYNCS, (uintptr_t)request->syncs },
+	};
+	struct xe_property chain[OAT_COUNT(choices)];
+
+	link_properties(chain, choices, OAT_COUNT(choices));
+	return oat_ioctl(fd, XE_STREAM_CONFIG, chain, NULL);
 }
 
 /* EIO announces a status, which the next read would overwrite. */
@@ -323,6 +360,7 @@ const struct oat_backend oat_xe_backend = {
 	.add_config = add_config,
 	.remove_config = remove_config,
 	.open = open_stream,
+	.configure = configure,
 	.read = read_stream,
 	.split = split,
 	.read_clock = read_clock,

@@ -58,7 +58,7 @@ struct xe_engine_cycles {
 };
 
 enum { XE_UNIT_OAG, XE_UNIT_OAM, XE_UNIT_OAM_SAG, XE_UNIT_MERT };
-enum { XE_HAS_BUFFER_SIZE = 1 << 2, XE_HAS_XE2_MEDIA = 1 << 4, XE_HAS_GT_ID = 1 << 5 };
+enum { XE_HAS_SYNCS = 1 << 1, XE_HAS_BUFFER_SIZE = 1 << 2, XE_HAS_XE2_MEDIA = 1 << 4, XE_HAS_GT_ID = 1 << 5 };
 
 /* Its engines follow it. */
 struct xe_unit {
@@ -84,7 +84,7 @@ struct xe_property {
 };
 
 enum { XE_OA_UNIT = 1, XE_OA_SAMPLE, XE_OA_CONFIG, XE_OA_FORMAT, XE_OA_EXPONENT, XE_OA_DISABLED };
-enum { XE_OA_BUFFER_SIZE = 12 };
+enum { XE_OA_EXEC_QUEUE = 7, XE_OA_NO_PREEMPT = 9, XE_OA_SYNC_COUNT, XE_OA_SYNCS, XE_OA_BUFFER_SIZE };
 
 struct xe_config {
 	uint64_t extensions;
@@ -99,6 +99,7 @@ struct xe_stream_status {
 
 #define XE_IOCTL_QUERY DRM_IOWR(DRM_COMMAND_BASE + 0x00, struct xe_query)
 #define XE_IOCTL_OBSERVATION DRM_IOW(DRM_COMMAND_BASE + 0x0b, struct xe_observation)
+#define XE_STREAM_CONFIG _IO('i', 2)
 #define XE_STREAM_STATUS _IO('i', 3)
 
 _Static_assert(XE_IOCTL_QUERY == 0xc0286440 && XE_IOCTL_OBSERVATION == 0x4020644b, "xe ioctls");
