@@ -94,7 +94,7 @@ static enum oatrace_status add_parts(struct oat_outline *outline, struct oatrace
 		if (!oat_stream_is_chosen(file, stream, options->device, options->unit, options->pass))
 			continue;
 		if (outline->view->scope)
-			OAT_TRY(outline->view->scope(stream, &outline->arena, &part.scope, err));
+			OAT_TRY(outline->view->scope(file, i, &outline->arena, &part.scope, err));
 		if (!OAT_PUSH(outline->parts, part))
 			return oat_no_memory(err);
 	}

@@ -4,6 +4,7 @@
 
 #include "engine/clock.h"
 #include "format/packets.h"
+#include "format/query_packets.h"
 
 struct replay {
 	struct oat_feed *feed;
@@ -69,10 +70,11 @@ static enum oatrace_status translate(struct oatrace_file *file, uint32_t stream,
 enum oatrace_status oat_common_origin(const struct oat_feed *feed, uint64_t *origin, struct oatrace_error *err)
 {
 	struct oatrace_file *file = feed->file;
+	const struct oat_label *queries = oat_query_total(file, feed->stream_index);
 	uint64_t earliest = UINT64_MAX;
 
-	*origin = feed->origin;
-	for (uint32_t i = 0; feed->origin && i < file->metadata.streams.count; i++) {
+	*origin = oat_earliest(feed->origin, queries ? queries->origin : 0);
+	for (uint32_t i = 0; !queries && feed->origin && i < file->metadata.streams.count; i++) {
 		const struct oat_label *total = oat_index_total(&file->index, OATRACE__LABEL__KIND__REPORTS, i);
 		uint64_t cpu_ns = UINT64_MAX;
 
@@ -83,7 +85,7 @@ enum oatrace_status oat_common_origin(const struct oat_feed *feed, uint64_t *ori
 	}
 	if (earliest != UINT64_MAX)
 		OAT_TRY(translate(file, feed->stream_index, false, earliest, origin, err));
-	*origin = OAT_MIN(*origin, feed->origin);
+	*origin = feed->origin ? OAT_MIN(*origin, feed->origin) : *origin;
 	return OATRACE_OK;
 }
 

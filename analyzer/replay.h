@@ -17,7 +17,10 @@ struct oat_step {
 enum oatrace_status oat_replay(struct oat_feed *feed, const struct oat_step *steps, size_t count, void *user,
 			       struct oatrace_error *err);
 
-/* The time that is printed as 0: the first report of any stream of the same pass, on this stream's timeline. */
+/*
+ * The time that is printed as 0, on this stream's timeline: the first report of any stream of the same pass. A query
+ * may come before any report, so a recording of queries says itself where its times begin.
+ */
 enum oatrace_status oat_common_origin(const struct oat_feed *feed, uint64_t *origin, struct oatrace_error *err);
 
 /* The totals of a stream's reports, for which an IGT file is read through once. */

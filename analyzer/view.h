@@ -49,8 +49,8 @@ struct oat_view {
 	/* For a view that finds its own rows and has no use for the stream's blocks. */
 	bool needs_no_blocks;
 	/* For a view whose rows have register snapshots: the scope that their sums follow. Texts live in `arena`. */
-	enum oatrace_status (*scope)(const struct oat_stream *stream, struct oat_arena *arena, struct oat_scope *scope,
-				     struct oatrace_error *err);
+	enum oatrace_status (*scope)(struct oatrace_file *file, uint32_t stream, struct oat_arena *arena,
+				     struct oat_scope *scope, struct oatrace_error *err);
 
 	/* All but `end` may be NULL. For each block, `in_order` runs first and then `in_parallel`, on the same thread.
 	 */

@@ -6,6 +6,7 @@
 #include "analyzer/outline.h"
 #include "analyzer/replay.h"
 #include "format/packets.h"
+#include "format/query_packets.h"
 #include "format/writer.h"
 
 struct encoder {
@@ -29,6 +30,7 @@ struct copier {
 	const struct oat_feed *feed;
 	uint32_t stream;
 	uint64_t first, last, reports; /* of what has been written of that stream */
+	uint64_t queries;
 	struct encoder encoders[OAT_MAX_THREADS];
 };
 
@@ -98,6 +100,41 @@ static enum oatrace_status copy_correlations(struct copier *copier, const struct
 	return OATRACE_OK;
 }
 
+static enum oatrace_status copy_events(struct copier *copier, struct oat_query_reader *reader,
+				       struct oat_query_writer *writer, struct oatrace_error *err)
+{
+	const struct oat_feed *feed = copier->feed;
+	struct oat_query_event event;
+	enum oatrace_status status;
+
+	OAT_TRY(oat_query_reader_open(reader, copier->file, feed->stream_index, err));
+	OAT_TRY(oat_query_writer_start(writer, oat_query_total(copier->file, feed->stream_index)->origin, err));
+	reader->cursor.from = feed->from;
+	while ((status = oat_query_reader_next(reader, &event, err)) == OATRACE_OK) {
+		if (!oat_query_event_cut(&event, feed->from, feed->to))
+			continue;
+		copier->queries += event.step == OAT_QUERY_END;
+		OAT_TRY(oat_query_writer_add(writer, &event, err));
+	}
+	return status == OATRACE_END ? oat_query_writer_flush(writer, err) : status;
+}
+
+/* A cut keeps the queries that lie wholly inside it, with the times that they had. */
+static enum oatrace_status copy_queries(struct copier *copier, struct oat_feed *feed, struct oatrace_error *err)
+{
+	struct oat_query_reader reader;
+	struct oat_query_writer writer = { copier->writer, copier->stream, .layout = &reader.layout };
+	uint64_t before = copier->queries;
+	enum oatrace_status status = copy_events(copier, &reader, &writer, err);
+
+	oat_query_reader_close(&reader);
+	oat_query_writer_free(&writer);
+	/* One that ends before the first report still needs that report. */
+	if (copier->queries > before)
+		feed->to = OAT_MAX(feed->to, feed->origin + 1);
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
 static enum oatrace_status copy_stream(struct copier *copier, size_t index, struct oatrace_error *err)
 {
 	static const struct oat_step steps[] = { { encode, false }, { store, true } };
@@ -111,6 +148,8 @@ static enum oatrace_status copy_stream(struct copier *copier, size_t index, stru
 	feed.rows = OAT_BLOCK_ROWS;
 	if (status == OATRACE_OK)
 		status = oat_narrow_feed(&feed, copier->options, err);
+	if (status == OATRACE_OK)
+		status = copy_queries(copier, &feed, err);
 	if (status == OATRACE_OK)
 		status = oat_replay(&feed, steps, OAT_COUNT(steps), copier, err);
 	if (status == OATRACE_OK && !is_cut(copier) && !copier->first && feed.origin)
@@ -165,6 +204,7 @@ static enum oatrace_status copy_frame(struct copier *copier, const struct oat_en
 		entry->kind == OATRACE__LABEL__KIND__MARKERS || entry->kind == OATRACE__LABEL__KIND__PROCESSES;
 
 	if (entry->kind == OATRACE__LABEL__KIND__REPORTS || entry->kind == OATRACE__LABEL__KIND__CORRELATIONS ||
+	    entry->kind == OATRACE__LABEL__KIND__QUERIES ||
 	    (is_of_pass && copier->options->pass && entry->series + 1u != copier->options->pass) ||
 	    (is_of_pass && is_cut(copier) && (entry->end < window->from || entry->begin > window->to)))
 		return OATRACE_OK;
@@ -215,7 +255,7 @@ static enum oatrace_status copy(struct copier *copier, const struct oat_sink *si
 		if (copier->new_index[i])
 			OAT_TRY(copy_stream(copier, i, err));
 	}
-	if (is_cut(copier) && !copier->reports && copier->metadata.streams.count)
+	if (is_cut(copier) && !copier->reports && !copier->queries && copier->metadata.streams.count)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"%s has no reports in that window; 'oatrace info' shows its duration",
 				file->input.name);
