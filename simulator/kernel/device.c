@@ -151,7 +151,7 @@ static int version(const struct sim_call *call)
 
 static const struct sim_ioctl *find_ioctl(const struct sim_file *file, enum sim_driver driver, uint32_t number)
 {
-	static const struct sim_ioctl common[] = { { 0xc0406400, "VERSION", version, true }, { 0 } };
+	static const struct sim_ioctl common[] = { { 0xc0406400, true, "VERSION", version }, { 0 } };
 	static const struct sim_ioctl *const tables[][2] = { { sim_i915_ioctls, sim_i915_stream_ioctls },
 							     { sim_xe_ioctls, sim_xe_stream_ioctls },
 							     { common, common } };

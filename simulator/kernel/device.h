@@ -23,9 +23,9 @@ struct sim_call {
 
 struct sim_ioctl {
 	uint32_t number;
+	bool survives_wedge;
 	const char *name;
 	int (*run)(const struct sim_call *call);
-	bool survives_wedge;
 };
 
 /* Each ends with a zeroed entry. */

@@ -239,22 +239,22 @@ static int stream_config(const struct sim_call *call)
 }
 
 const struct sim_ioctl sim_i915_ioctls[] = {
-	{ 0xc0106446, "GETPARAM", sim_i915_getparam, true },
-	{ 0xc0106479, "QUERY", sim_i915_query, true },
-	{ 0xc0106471, "REG_READ", read_register, false },
-	{ 0xc008646d, "CONTEXT_CREATE", create_context, false },
-	{ 0xc010646d, "CONTEXT_CREATE", create_context, false },
-	{ 0x4008646e, "CONTEXT_DESTROY", destroy_context, true },
-	{ 0xc0186474, "CONTEXT_GETPARAM", context_getparam, true },
-	{ 0x40106476, "STREAM_OPEN", perf_open, false },
-	{ 0x40486477, "ADD_CONFIG", add_config, true },
-	{ 0x40086478, "REMOVE_CONFIG", remove_config, true },
+	{ 0xc0106446, true, "GETPARAM", sim_i915_getparam },
+	{ 0xc0106479, true, "QUERY", sim_i915_query },
+	{ 0xc0106471, false, "REG_READ", read_register },
+	{ 0xc008646d, false, "CONTEXT_CREATE", create_context },
+	{ 0xc010646d, false, "CONTEXT_CREATE", create_context },
+	{ 0x4008646e, true, "CONTEXT_DESTROY", destroy_context },
+	{ 0xc0186474, true, "CONTEXT_GETPARAM", context_getparam },
+	{ 0x40106476, false, "STREAM_OPEN", perf_open },
+	{ 0x40486477, true, "ADD_CONFIG", add_config },
+	{ 0x40086478, true, "REMOVE_CONFIG", remove_config },
 	{ 0 },
 };
 
 const struct sim_ioctl sim_i915_stream_ioctls[] = {
-	{ 0x6900, "ENABLE", sim_enable_ioctl, true },
-	{ 0x6901, "DISABLE", sim_disable_ioctl, true },
-	{ 0x6902, "CONFIG", stream_config, false },
+	{ 0x6900, true, "ENABLE", sim_enable_ioctl },
+	{ 0x6901, true, "DISABLE", sim_disable_ioctl },
+	{ 0x6902, false, "CONFIG", stream_config },
 	{ 0 },
 };

@@ -209,7 +209,8 @@ int sim_stream_open(struct sim_gpu *gpu, const struct sim_stream_request *reques
 		give_up(fd);
 		return result;
 	}
-	unit->stream.open = sim->streams_exist = true;
+	unit->stream.open = true;
+	sim->streams_exist = true;
 	start_totals(gpu, request->unit, &unit->stream);
 	sim_stream_enable(gpu, unit, !request->disabled);
 	return fd;
@@ -279,16 +280,16 @@ ssize_t sim_stream_read(struct sim_gpu *gpu, struct sim_unit *unit, void *bytes,
 	if (!bytes)
 		return -EFAULT;
 
-	struct sim_totals *totals = sim_totals_of(stream);
-	uint64_t cpu_ns = totals ? sim_real_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+	bool timed = stream->totals < SIM_MAX_TOTALS;
+	uint64_t cpu_ns = timed ? sim_real_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
 
 	stream->read_status = 0;
 	if (sim->replay.active && stream->enabled)
 		sim_replay_copy(gpu, stream, &output);
 	else if (!sim->replay.active && stream->enabled_tick)
 		copy_live(gpu, unit, &output);
-	if (totals)
-		totals->cpu_ns += sim_real_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	if (timed)
+		sim_totals_of(stream)->cpu_ns += sim_real_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	if (output.copied)
 		return (ssize_t)output.copied;
 	if (stream->read_status || output.full)

@@ -187,18 +187,18 @@ int sim_xe_query(const struct sim_call *call)
 {
 	static const struct {
 		unsigned kernel;
-		int (*run)(const struct sim_call *call, struct sim_reply *reply);
 		bool has_input;
+		int (*run)(const struct sim_call *call, struct sim_reply *reply);
 	} queries[] = {
-		{ SIM_HAS_XE, engine_list, false },
-		{ SIM_HAS_XE, memory_regions, false },
-		{ SIM_HAS_XE, device_config, false },
-		{ SIM_HAS_XE, gt_list, false },
-		{ SIM_HAS_XE, hwconfig, false },
-		{ SIM_HAS_XE, topology, false },
-		{ SIM_HAS_XE, engine_cycles, true },
-		[8] = { SIM_HAS_XE_OA, oa_units, false },
-		[10] = { SIM_HAS_XE_EU_STALL, eu_stall, false },
+		{ SIM_HAS_XE, false, engine_list },
+		{ SIM_HAS_XE, false, memory_regions },
+		{ SIM_HAS_XE, false, device_config },
+		{ SIM_HAS_XE, false, gt_list },
+		{ SIM_HAS_XE, false, hwconfig },
+		{ SIM_HAS_XE, false, topology },
+		{ SIM_HAS_XE, true, engine_cycles },
+		[8] = { SIM_HAS_XE_OA, false, oa_units },
+		[10] = { SIM_HAS_XE_EU_STALL, false, eu_stall },
 	};
 	struct {
 		uint64_t extensions;

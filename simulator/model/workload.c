@@ -116,7 +116,7 @@ void sim_workload_plan(struct sim_workload *workload, const struct sim_scenario 
 	memset(workload, 0, sizeof *workload);
 	workload->seed = sim_hash(seed, 0);
 	add_cycle(&plan);
-	for (size_t cycles = SIM_MAX_STEPS / workload->step_count; cycles > 1; cycles--)
+	for (size_t per_cycle = workload->step_count; workload->step_count + per_cycle <= SIM_MAX_STEPS;)
 		add_cycle(&plan);
 	link_switches(workload);
 	workload->entry = workload->steps[1].start / 2;

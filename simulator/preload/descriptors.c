@@ -63,8 +63,11 @@ static bool bring_to_life(int fd, int flags)
 	sim_unlock();
 
 	int fresh = file_with(&text, O_CLOEXEC);
+	bool replaced = fresh >= 0 && dup3(fresh, fd, flags & O_CLOEXEC) >= 0;
 
-	return fresh >= 0 && (dup3(fresh, fd, flags & O_CLOEXEC) >= 0) & !close(fresh);
+	if (fresh >= 0)
+		close(fresh);
+	return replaced;
 }
 
 static bool is_probe(const char *path)

@@ -187,12 +187,14 @@ SIM_EXPORT(my_readlink, __readlink_chk);
 
 static char *my_realpath(const char *path, char *resolved)
 {
-	char *result = SIM_NEXT(realpath)(SIM_PATH(path), resolved);
-	const char *shown = result && sim_intercepting() ? disguise(result) : result;
+	char real[PATH_MAX];
 
-	if (shown != result)
-		memmove(result, shown, strlen(shown) + 1);
-	return result;
+	if (!SIM_NEXT(realpath)(SIM_PATH(path), resolved ? resolved : real))
+		return NULL;
+
+	const char *result = resolved ? resolved : real, *shown = sim_intercepting() ? disguise(result) : result;
+
+	return resolved ? memmove(resolved, shown, strlen(shown) + 1) : strdup(shown);
 }
 SIM_EXPORT(my_realpath, realpath);
 SIM_EXPORT(my_realpath, __realpath_chk);

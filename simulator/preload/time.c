@@ -118,13 +118,12 @@ SIM_EXPORT(my_cond_clockwait, pthread_cond_clockwait);
 /* For calls that do not name their clock: the wall clock is decades ahead of the others. */
 static clockid_t clock_of(const struct timespec *deadline)
 {
-	return sim_duration_ns(deadline) > sim->clock.starts[CLOCK_REALTIME] / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+	return sim_duration_ns(deadline) > sim_real_ns(CLOCK_REALTIME) / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
+/* Not passed on under its own name, by which glibc before 2.36 finds an incompatible old version. */
 static int my_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-	if (!is_bent(CLOCK_REALTIME, deadline))
-		return SIM_NEXT(pthread_cond_timedwait)(condition, mutex, deadline);
 	return my_cond_clockwait(condition, mutex, clock_of(deadline), deadline);
 }
 SIM_EXPORT(my_cond_timedwait, pthread_cond_timedwait);

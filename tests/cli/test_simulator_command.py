@@ -78,7 +78,7 @@ class Command(simulated.Case):
                 self.assertEqual(child.wait(100), status)
 
     def test_bad_options_name_the_remedy(self):
-        for options, remedy in [("", "-g tglgt2"), ("-g tgl", "tglgt1, tglgt2"), ("-g bmg --driver i915", "--driver xe"),
+        for options, remedy in [("", "-g tglgt2"), ("-g tgl", "tglgt2"), ("-g bmg --driver i915", "--driver xe"),
                                 ("-g bmg --scenario x", "game, compute"), ("-g bmg --speed 0", "from 0.001"),
                                 ("-g bmg --fault x@1s", "report-lost"), ("-g bmg --fault wedge@1", "unit"),
                                 ("-g bmg --fault wedge@1s+1s", "no duration"), ("-g hsw --fault backwards", "only xe"),

@@ -61,7 +61,8 @@ class Discovery(simulated.Case):
             nodes, _, _, bus, ids = struct.unpack("PiiPP", ctypes.string_at(device, 32))
             node = ctypes.string_at(struct.unpack("3P", ctypes.string_at(nodes, 24))[2])
             version = drm.drmGetVersion(os.open(node, os.O_RDWR))
-            found.append((struct.unpack("HBBB", ctypes.string_at(bus, 5)), struct.unpack("HH", ctypes.string_at(ids, 4)),
+            found.append((struct.unpack("HBBB", ctypes.string_at(bus, 5)),
+                          struct.unpack("HH", ctypes.string_at(ids, 4)),
                           ctypes.string_at(struct.unpack("P", ctypes.string_at(version + 16, 8))[0])))
         self.assertEqual(sorted(found), [((0, 0, 2, 0), (0x8086, 0x9aff), b"i915"),
                                          ((0, 1, 0, 0), (0x1002, 0x73bf), b"amdgpu"),

@@ -196,7 +196,7 @@ class Faults(simulated.Case):
 
 class Speed(simulated.Case):
     def test_every_wait_follows_the_speed(self):
-        output = self.oatrace("simulate", "-g", "bmg", "--speed", "1000", "--", harness.program("sim_waits"), timeout=50)
+        output = self.oatrace("simulate", "-g", "bmg", "--speed", "1000", harness.program("sim_waits"), timeout=50)
         waits = dict(line.split() for line in output.stdout.splitlines())
         self.assertEqual((len(waits), [name for name, seconds in waits.items() if float(seconds) < 60]), (9, []))
 
