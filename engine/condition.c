@@ -110,14 +110,13 @@ enum oatrace_status oat_condition_bind(struct oat_condition *condition, const st
 	return bind(&(struct binder){ condition, columns, count, err, NULL }, condition->root);
 }
 
-/* NaN stands for a value that is not known. */
-static double value_of(const struct oat_term *term, const struct oatrace_cell *cells)
+double oat_term_value(const struct oat_term *term, const struct oatrace_cell *cells)
 {
 	if (term->kind == OAT_TERM_NUMBER)
 		return term->number * term->scale;
 	if (term->kind == OAT_TERM_NAME)
 		return cells[term->column].known ? oat_cell_value(term->type, cells[term->column]) : NAN;
-	double a = value_of(term->left, cells), b = value_of(term->right, cells);
+	double a = oat_term_value(term->left, cells), b = oat_term_value(term->right, cells);
 
 	return term->op == '+' ? a + b : term->op == '-' ? a - b : term->op == '*' ? a * b : b != 0 ? a / b : NAN;
 }
@@ -129,21 +128,20 @@ static const char *text_of(const struct oat_term *term, const struct oatrace_cel
 
 /* The value of one side, or its change if the other side is a signed number. */
 static double side_of(const struct oat_term *side, const struct oat_term *other, const struct oatrace_cell *cells,
-		      const struct oatrace_cell *base)
+		      const struct oat_changes *changes)
 {
-	double value = value_of(side, cells);
+	double before = NAN, value = NAN;
 
-	if (!base || other->kind != OAT_TERM_NUMBER || !other->is_signed)
-		return value;
-	double before = value_of(side, base);
-
+	if (!changes || side->kind == OAT_TERM_NUMBER || other->kind != OAT_TERM_NUMBER || !other->is_signed)
+		return oat_term_value(side, cells);
+	changes->measure(changes->user, side, &before, &value);
 	if (!is_relative(other) || value == before)
 		return value - before;
 	return before != 0 ? (value - before) * 100 / fabs(before) : (value - before) * INFINITY;
 }
 
 static enum oat_truth compare(const struct oat_term *term, const struct oatrace_cell *cells,
-			      const struct oatrace_cell *base)
+			      const struct oat_changes *changes)
 {
 	double a, b;
 
@@ -153,8 +151,8 @@ static enum oat_truth compare(const struct oat_term *term, const struct oatrace_
 		a = left && right ? (double)strcmp(left, right) : NAN;
 		b = 0;
 	} else {
-		a = side_of(term->left, term->right, cells, base);
-		b = side_of(term->right, term->left, cells, base);
+		a = side_of(term->left, term->right, cells, changes);
+		b = side_of(term->right, term->left, cells, changes);
 	}
 	if (isnan(a) || isnan(b))
 		return OAT_UNDECIDED;
@@ -165,21 +163,21 @@ static enum oat_truth compare(const struct oat_term *term, const struct oatrace_
 }
 
 static enum oat_truth test(const struct oat_term *term, const struct oatrace_cell *cells,
-			   const struct oatrace_cell *base)
+			   const struct oat_changes *changes)
 {
 	if (term->kind == OAT_TERM_COMPARISON)
-		return compare(term, cells, base);
-	enum oat_truth left = test(term->left, cells, base);
+		return compare(term, cells, changes);
+	enum oat_truth left = test(term->left, cells, changes);
 
 	if (term->kind == OAT_TERM_NOT)
 		return OAT_TRUE - left;
-	enum oat_truth right = test(term->right, cells, base);
+	enum oat_truth right = test(term->right, cells, changes);
 
 	return term->kind == OAT_TERM_AND ? OAT_MIN(left, right) : OAT_MAX(left, right);
 }
 
 enum oat_truth oat_condition_test(const struct oat_condition *condition, const struct oatrace_cell *cells,
-				  const struct oatrace_cell *base)
+				  const struct oat_changes *changes)
 {
-	return test(condition->root, cells, base);
+	return test(condition->root, cells, changes);
 }

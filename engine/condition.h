@@ -17,17 +17,30 @@ void oat_condition_free(struct oat_condition *condition); /* accepts NULL */
 
 /* Each name that the condition uses, then NULL. */
 const char *oat_condition_name(const struct oat_condition *condition, size_t index);
+bool oat_condition_names(const struct oat_condition *condition, const char *name); /* in any letter case */
 
 /* Finds the names among the columns, in any letter case, and checks types and units. Do this once, before testing. */
 enum oatrace_status oat_condition_bind(struct oat_condition *condition, const struct oatrace_column *columns,
 				       size_t count, struct oatrace_error *err);
 
+/* One side of a comparison. */
+struct oat_term;
+
+/* NaN if it is not known. */
+double oat_term_value(const struct oat_term *term, const struct oatrace_cell *cells);
+
+/* Says what a side was before and is now, or leaves NaN where that is not known. */
+struct oat_changes {
+	void (*measure)(void *user, const struct oat_term *side, double *before, double *now);
+	void *user;
+};
+
 /*
- * With `base`, a comparison with a signed number is about the change from there: "+5%" is relative, and "+5" is in the
- * column's own unit. Several threads may test at once.
+ * With `changes`, a comparison with a signed number is about the change of the other side: "+5%" is relative, and "+5"
+ * is in the column's own unit. Several threads may test at once.
  */
 enum oat_truth oat_condition_test(const struct oat_condition *condition, const struct oatrace_cell *cells,
-				  const struct oatrace_cell *base);
+				  const struct oat_changes *changes);
 
 /* The index of a column, in any letter case, or -1. */
 ptrdiff_t oat_find_column(const struct oatrace_column *columns, size_t count, const char *name);

@@ -290,3 +290,12 @@ const char *oat_condition_name(const struct oat_condition *condition, size_t ind
 {
 	return index < condition->names.count ? condition->names.items[index] : NULL;
 }
+
+bool oat_condition_names(const struct oat_condition *condition, const char *name)
+{
+	for (size_t i = 0; i < condition->names.count; i++) {
+		if (!strcasecmp(condition->names.items[i], name))
+			return true;
+	}
+	return false;
+}
