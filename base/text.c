@@ -108,6 +108,13 @@ const char *oat_suggestion(struct oat_suggestions *suggestions, const char *fall
 	return suggestions->hint;
 }
 
+const char *oat_file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
 const char **oat_split_list(struct oat_arena *arena, const char *list, size_t *count)
 {
 	const char **names = OAT_NEW(arena, const char *, strlen(list) / 2 + 1);

@@ -23,6 +23,9 @@ void oat_suggest(struct oat_suggestions *suggestions, const char *name);
 /* "; did you mean A or B?", or "; FALLBACK" when nothing came near. */
 const char *oat_suggestion(struct oat_suggestions *suggestions, const char *fallback);
 
+/* What follows the last slash of a path, or else all of it. */
+const char *oat_file_name(const char *path);
+
 /* Splits "a, b,c" at commas, dropping blanks around names and empty names. NULL when memory runs out. */
 const char **oat_split_list(struct oat_arena *arena, const char *list, size_t *count);
 

@@ -18,6 +18,7 @@ struct search {
 	struct set *sets;
 	uint32_t *holders; /* for each element, how many of the sets on the path hold it */
 	uint32_t *group;   /* the elements being covered, the rarest first */
+	uint64_t *keys;	   /* room to sort them */
 	size_t group_size;
 	uint32_t *path, *best;
 	size_t best_size;
@@ -120,13 +121,20 @@ static void descend(struct search *search, uint32_t depth)
 	}
 }
 
-static int compare_rarity(const void *left, const void *right, void *user)
+static int compare_keys(const void *left, const void *right)
 {
-	const struct oat_cover_element *elements = user;
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
 
-	return elements[a].count != elements[b].count ? (elements[a].count < elements[b].count ? -1 : 1)
-						      : (a > b) - (a < b);
+	return (a > b) - (a < b);
+}
+
+static void sort_by_rarity(struct search *search)
+{
+	for (size_t i = 0; i < search->group_size; i++)
+		search->keys[i] = (uint64_t)search->elements[search->group[i]].count << 32 | search->group[i];
+	qsort(search->keys, search->group_size, sizeof *search->keys, compare_keys);
+	for (size_t i = 0; i < search->group_size; i++)
+		search->group[i] = (uint32_t)search->keys[i];
 }
 
 /* Gathers the uncovered elements that sets link to `first`. */
@@ -151,7 +159,7 @@ static void gather_group(struct search *search, uint32_t first, bool *is_grouped
 			set->is_grouped = true;
 		}
 	}
-	qsort_r(search->group, search->group_size, sizeof *search->group, compare_rarity, (void *)search->elements);
+	sort_by_rarity(search);
 }
 
 static void choose(struct search *search, uint32_t set, bool *chosen, bool is_chosen)
@@ -232,11 +240,12 @@ enum oatrace_status oat_cover(const struct oat_cover_element *elements, size_t e
 		.sets = OAT_NEW(&arena, struct set, set_count),
 		.holders = OAT_NEW(&arena, uint32_t, element_count),
 		.group = OAT_NEW(&arena, uint32_t, element_count),
+		.keys = OAT_NEW(&arena, uint64_t, element_count),
 		.path = OAT_NEW(&arena, uint32_t, set_count),
 		.best = OAT_NEW(&arena, uint32_t, set_count),
 	};
-	bool has_memory = is_grouped && search.sets && search.holders && search.group && search.path && search.best &&
-			  list_elements(&arena, &search, element_count, set_count);
+	bool has_memory = is_grouped && search.sets && search.holders && search.group && search.keys && search.path &&
+			  search.best && list_elements(&arena, &search, element_count, set_count);
 
 	if (has_memory)
 		solve(&search, element_count, set_count, is_grouped, chosen);

@@ -2,11 +2,13 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/names.h"
+#include "base/text.h"
 
 enum { DEEPEST_FOLDER = 32, RANK_SECOND_NAME = 1, RANK_OTHER_DRIVER = 2 };
 
@@ -14,30 +16,20 @@ struct walk {
 	struct oat_arena *arena;
 	const struct oat_catalog_request *request;
 	struct oat_metric_files *files;
-	void *visited; /* a tree of struct identity */
+	struct oat_names visited; /* devices and inodes */
 	bool prefers_alias;
 	struct oatrace_error *err;
 };
 
-struct identity {
-	uint64_t device, inode;
-};
-
-static int compare_identities(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct identity));
-}
-
 /* Links can make loops, and several ways to one folder. */
 static enum oatrace_status visit(struct walk *walk, const struct stat *status, bool *is_new)
 {
-	struct identity *identity = oat_arena_copy(
-		walk->arena, &(struct identity){ (uint64_t)status->st_dev, status->st_ino }, sizeof *identity);
-	struct identity **node = identity ? tsearch(identity, &walk->visited, compare_identities) : NULL;
+	uint64_t identity[] = { (uint64_t)status->st_dev, status->st_ino };
+	size_t known = walk->visited.list.count, number;
 
-	if (!node)
+	if (!oat_names_add(&walk->visited, identity, sizeof identity, &number))
 		return oat_no_memory(walk->err);
-	*is_new = *node == identity;
+	*is_new = number == known;
 	return OATRACE_OK;
 }
 
@@ -64,7 +56,7 @@ static bool is_named_after_any(const char *file)
 static enum oatrace_status add_file(struct walk *walk, const char *path, bool is_listed, enum oat_driver dialect)
 {
 	const struct oat_platform *platform = walk->request->platform;
-	const char *name = basename(path);
+	const char *name = oat_file_name(path);
 	enum oat_driver driver = walk->request->device->driver;
 	bool by_name = is_named_after(name, platform->name), by_alias = is_named_after(name, platform->alias);
 	struct oat_metric_file file = {
@@ -101,8 +93,8 @@ static enum oatrace_status search_folder(struct walk *walk, const char *folder, 
 	enum oatrace_status status = count < 0 && errno == ENOMEM ? oat_no_memory(walk->err) : OATRACE_OK;
 
 	/* IGT keeps each driver's files below a folder of that name. */
-	if (!strcmp(basename(folder), "i915") || !strcmp(basename(folder), "xe"))
-		dialect = *basename(folder) == 'x' ? OAT_XE : OAT_I915;
+	if (!strcmp(oat_file_name(folder), "i915") || !strcmp(oat_file_name(folder), "xe"))
+		dialect = *oat_file_name(folder) == 'x' ? OAT_XE : OAT_I915;
 	for (int i = 0; i < count; i++) {
 		if (status == OATRACE_OK) {
 			const char *path = oat_arena_printf(walk->arena, "%s/%s", folder, entries[i]->d_name);
@@ -117,7 +109,7 @@ static enum oatrace_status search_folder(struct walk *walk, const char *folder, 
 
 static enum oatrace_status search(struct walk *walk, const char *path, unsigned depth, enum oat_driver dialect)
 {
-	const char *extension = strrchr(basename(path), '.');
+	const char *extension = strrchr(oat_file_name(path), '.');
 	struct stat status;
 	bool is_new;
 
@@ -177,18 +169,17 @@ static enum oatrace_status search_everywhere(struct walk *walk)
 	return search_list(walk, shared && *shared ? shared : "/usr/local/share:/usr/share", "/oatrace/metrics");
 }
 
-static void leave_in_arena(void *identity)
-{
-	(void)identity;
-}
-
 enum oatrace_status oat_find_metric_files(struct oat_arena *arena, const struct oat_catalog_request *request,
 					  struct oat_metric_files *files, struct oatrace_error *err)
 {
 	const struct oat_product *product = oat_product_of(request->device->pci_id, 0);
-	struct walk walk = { arena, request, files, NULL, product && product->prefers_alias, err };
+	struct walk walk = { .arena = arena,
+			     .request = request,
+			     .files = files,
+			     .prefers_alias = product && product->prefers_alias,
+			     .err = err };
 	enum oatrace_status status = search_everywhere(&walk);
 
-	tdestroy(walk.visited, leave_in_arena);
+	oat_names_free(&walk.visited);
 	return status;
 }

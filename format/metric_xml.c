@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <uuid.h>
 
+#include "base/text.h"
 #include "format/metric_check.h"
 
 enum { ROOT_DEPTH = 1, SET_DEPTH, COUNTER_DEPTH };
@@ -141,7 +142,8 @@ static enum oatrace_status begin_set(struct reader *reader, const char **attribu
 	*(is_own ? &reader->has_own_sets : &reader->has_foreign_sets) = true;
 	if (!is_own || !request->wants(request->user, attribute(attributes, "symbol_name"), guid))
 		return OATRACE_OK;
-	*entry = (struct oat_catalog_entry){ .set.source = basename(reader->file->path), .path = reader->file->path };
+	*entry = (struct oat_catalog_entry){ .set.source = oat_file_name(reader->file->path),
+					     .path = reader->file->path };
 	reader->counters.count = reader->counter_lines.count = reader->registers.count = reader->blocks.count = 0;
 	OAT_TRY(copy_names(reader, attributes, "set", &entry->set.symbol, &entry->set.name));
 	reader->in_set = true;

@@ -34,12 +34,13 @@ static void end_line(struct page *page, const char *heading)
 static void end_paragraph(struct page *page, const char *heading)
 {
 	const char *text = oat_buffer_string(&page->line);
-	const char *blank = strlen(text) > WIDTH - HEADING ? memrchr(text, ' ', WIDTH - HEADING + 1) : NULL;
-	char rest[WIDTH + 1];
+	char fitting[WIDTH - HEADING + 2], rest[WIDTH + 1];
+	bool is_long = snprintf(fitting, sizeof fitting, "%s", text) > WIDTH - HEADING;
+	const char *blank = is_long ? strrchr(fitting, ' ') : NULL;
 
 	if (blank) {
-		snprintf(rest, sizeof rest, "%s", blank + 1);
-		page->line.size = (size_t)(blank - text);
+		page->line.size = (size_t)(blank - fitting);
+		snprintf(rest, sizeof rest, "%s", text + page->line.size + 1);
 	}
 	if (*text)
 		end_line(page, heading);
