@@ -1,26 +1,8 @@
-/* The catalogs behind the public lists of sets and counters. */
+/* What the lists of sets and of counters share. */
 #ifndef ANALYZER_METRICS_H
 #define ANALYZER_METRICS_H
 
-#include "format/catalog.h"
-#include "oatrace/metrics.h"
-
-struct oat_shelf {
-	const char *platform;
-	struct oat_catalog *catalog;
-};
-
-struct oatrace_metrics {
-	struct oat_arena arena;
-	OAT_ARRAY(struct oat_shelf) shelves; /* one for each platform */
-	bool has_device;
-	struct oatrace_notes notes;
-};
-
-/* As oatrace_metrics_open(), but for `device` if that is not NULL. `options` is already in our own size. */
-enum oatrace_status oat_metrics_open(const struct oatrace_metrics_options *options, const struct oat_device *device,
-				     const struct oat_platform *platform, struct oatrace_metrics **out,
-				     struct oatrace_error *err);
+#include "format/metric_shelves.h"
 
 /* Whether a listing has the counter. For a GPU at hand, it has only those that can be recorded. */
 bool oat_metrics_shows(const struct oatrace_metrics *metrics, const struct oat_shelf *shelf,

@@ -1,5 +1,6 @@
 /* The metric definitions as they apply to a GPU of this machine, with its driver, revision and fused-off parts. */
-#include "analyzer/metrics.h"
+#include "format/metric_shelves.h"
+#include "oatrace/devices.h"
 #include "recorder/gpu.h"
 
 enum oatrace_status oatrace_metrics_open_device(const struct oatrace_metrics_options *options, const char *device,

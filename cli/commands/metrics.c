@@ -1,5 +1,5 @@
-#include "oatrace/metrics.h"
 #include "cli/cli.h"
+#include "oatrace/devices.h"
 
 /* The GPU at hand, unless a platform is named. Without either, *metrics stays NULL and `err` says why. */
 static enum oatrace_status open_chosen(const struct cli_args *args, const struct oatrace_metrics_options *options,

@@ -2,7 +2,7 @@
 #ifndef OATRACE_DEVICES_H
 #define OATRACE_DEVICES_H
 
-#include "oatrace/table.h"
+#include "oatrace/metrics.h"
 
 struct oatrace_devices_options {
 	size_t size;
@@ -33,5 +33,13 @@ OATRACE_API enum oatrace_status oatrace_devices_test(const struct oatrace_device
  */
 OATRACE_API enum oatrace_status oatrace_devices_configs(const struct oatrace_devices_options *options, bool purge,
 							const struct oatrace_output *output, struct oatrace_error *err);
+
+/*
+ * Like oatrace_metrics_open(), for a GPU of this machine: `device` is a node or a PCI address, or NULL for the
+ * one that would be recorded. options->platform overrides what its PCI id says.
+ */
+OATRACE_API enum oatrace_status oatrace_metrics_open_device(const struct oatrace_metrics_options *options,
+							    const char *device, struct oatrace_metrics **out,
+							    struct oatrace_error *err);
 
 #endif

@@ -33,14 +33,6 @@ OATRACE_API enum oatrace_status oatrace_metrics_platforms(const struct oatrace_o
 OATRACE_API enum oatrace_status oatrace_metrics_open(const struct oatrace_metrics_options *options,
 						     struct oatrace_metrics **out, struct oatrace_error *err);
 
-/*
- * Loads the definitions as they apply to a GPU of this machine: `device` is a node or a PCI address, or NULL for the
- * one that would be recorded. options->platform overrides what its PCI id says. Only in a library with the recorder.
- */
-OATRACE_API enum oatrace_status oatrace_metrics_open_device(const struct oatrace_metrics_options *options,
-							    const char *device, struct oatrace_metrics **out,
-							    struct oatrace_error *err);
-
 OATRACE_API void oatrace_metrics_close(struct oatrace_metrics *metrics); /* accepts NULL */
 
 /* One row for each set: `set`, `name`, `unit` ("render" or "media"), `counters`, `source`, `guid` and `platform`. */
