@@ -22,6 +22,9 @@ static enum oatrace_status check_options(struct oatrace_record_options *options,
 	if (options->ring_bytes && options->ring_bytes < SMALLEST_RING)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "a ring of %s is too small; give at least %s, such as 64M",
 				oatrace_size_phrase(options->ring_bytes).text, oatrace_size_phrase(SMALLEST_RING).text);
+	if (options->trigger ? !options->ring_bytes : options->trigger_window_ns != 0)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"a trigger needs a condition and a ring to dump: --ring SIZE --trigger CONDITION");
 	if (options->correlation_period_ns < OAT_MS)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the correlation period must be at least 1 ms");
 	if (options->poll_period_ns &&
@@ -48,6 +51,9 @@ static enum oatrace_status prepare(struct oatrace_recorder *recorder, const stru
 			err, OATRACE_ERR_ARGUMENT,
 			"this takes %u passes, and nothing would end the first; give a command or a duration (-t)",
 			recorder->plan.pass_count);
+	if (options->trigger)
+		OAT_TRY(oat_trigger_create(options->trigger, options->trigger_window_ns, metadata, &recorder->journal,
+					   &recorder->store.trigger, err));
 	recorder->ring =
 		(struct oat_ring){ options->ring_bytes, metadata, &recorder->journal, .output = options->output };
 	recorder->store.plan = &recorder->plan;

@@ -64,6 +64,7 @@ static enum oatrace_status take_block(void *user, struct oat_block *block, struc
 	lane->rows = 0;
 	OAT_TRY(checked(store, oat_writer_block(store->writer, lane->index, block, err), err));
 	oat_watch_block(&lane->watch, block);
+	oat_trigger_block(store->trigger, lane->index, block);
 	if (store->observer.block)
 		store->observer.block(store->observer.user, block);
 	return OATRACE_OK;
@@ -251,6 +252,17 @@ static void fail(struct oat_store *store, const struct oatrace_error *fault)
 	oat_bell_ring(store->journal->bell);
 }
 
+static void dump_if_triggered(struct oat_store *store)
+{
+	struct oatrace_error fault;
+
+	if (!oat_trigger_take(store->trigger))
+		return;
+	if (!store->has_failed && flush(store, true, &fault) != OATRACE_OK)
+		fail(store, &fault);
+	oat_ring_dump(store->ring, -1);
+}
+
 static void *run(void *user)
 {
 	struct oat_store *store = user;
@@ -261,11 +273,13 @@ static void *run(void *user)
 			fail(store, &fault);
 		if (item->kind == OAT_ITEM_DUMP)
 			oat_ring_dump(store->ring, item->connection);
+		dump_if_triggered(store);
 	}
 
 	/* After any failure but one to write, the block under way is still worth having. */
 	if (store->write_failure.status == OATRACE_OK && flush(store, true, &fault) != OATRACE_OK && !store->has_failed)
 		fail(store, &fault);
+	dump_if_triggered(store);
 	return NULL;
 }
 
@@ -330,6 +344,7 @@ void oat_store_finish(struct oat_store *store)
 void oat_store_free(struct oat_store *store)
 {
 	oat_writer_destroy(store->writer);
+	oat_trigger_destroy(store->trigger);
 	oat_block_pool_free(&store->pool);
 	oat_buffer_free(&store->marker_bytes);
 	free(store->lanes);

@@ -6,6 +6,7 @@
 #include "recorder/plan.h"
 #include "recorder/queue.h"
 #include "recorder/ring.h"
+#include "recorder/trigger.h"
 
 /* Sees, on the writing thread, what goes into the recording. Either function may be NULL. */
 struct oat_observer {
@@ -21,7 +22,8 @@ struct oat_store {
 	const struct oat_plan *plan;
 	struct oat_journal *journal;
 	struct oat_destination *destination;
-	struct oat_ring *ring; /* takes the frames instead; may be NULL */
+	struct oat_ring *ring;	     /* takes the frames instead; may be NULL */
+	struct oat_trigger *trigger; /* dumps the ring; may be NULL, and is freed with the store */
 	uint64_t correlation_period_ns;
 	struct oat_observer observer;
 	pthread_mutex_t lock; /* guards `progress` */

@@ -199,12 +199,14 @@ static int run(const struct cli_args *args)
 		.name = cli_value(args, "name"),
 		.command = args->operands,
 		.no_processes = cli_value(args, "no-processes"),
+		.trigger = cli_value(args, "trigger"),
 	};
 	int status = CLI_FAILED;
 
 	if (positive(args, "period", &options.period_ns, cli_time) &&
 	    positive(args, "duration", &options.duration_ns, cli_time) &&
 	    positive(args, "ring", &options.ring_bytes, cli_size) &&
+	    positive(args, "trigger-window", &options.trigger_window_ns, cli_time) &&
 	    positive(args, "correlation-period", &options.correlation_period_ns, cli_time) &&
 	    positive(args, "poll-period", &options.poll_period_ns, cli_time) &&
 	    cli_joined_values(args, "device", &devices) && cli_joined_values(args, "unit", &units) &&
@@ -243,6 +245,8 @@ const struct cli_command cli_record = {
 			{ "period", 'p', "TIME", "Between reports, rounded down to what the GPU has; 1ms" },
 			{ "duration", 't', "TIME", "Of each pass" },
 			{ "ring", 0, "SIZE", "Keep only the newest data, in this much memory" },
+			{ "trigger", 0, "CONDITION", "Dump the ring when this becomes true, as in 'GpuBusy < 20'" },
+			{ "trigger-window", 0, "TIME", "Over which the trigger's counters are added up; 100ms" },
 			{ "platform", 0, "NAME", "Take the GPU for this platform, whatever its PCI id" },
 			{ "name", 0, "NAME", "For --recorder of 'mark' and 'control'; the process id" },
 			{ "correlation-period", 0, "TIME", "Between stored readings of both clocks; 500ms" },

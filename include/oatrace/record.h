@@ -53,6 +53,9 @@ struct oatrace_record_options {
 	struct oatrace_notes notes;
 	void (*progress)(void *user, const struct oatrace_record_progress *progress);
 	void *user;
+
+	const char *trigger;	    /* with a ring: dump it when this condition turns from false to true */
+	uint64_t trigger_window_ns; /* over which the trigger's counters are added up; 100 ms */
 };
 
 struct oatrace_recorder;
