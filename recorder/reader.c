@@ -17,7 +17,7 @@ enum { MOST_NAPS_OWED = 4 };
 
 struct oat_tap {
 	struct oat_source *source;
-	bool is_dead, was_restarted, is_silent;
+	bool is_dead, is_lost, was_restarted, is_silent;
 	uint64_t heard_at; /* MONOTONIC */
 	unsigned empty_reads, statuses;
 };
@@ -113,8 +113,10 @@ static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
 	}
 	has_more |= reading.has_status && tap->statuses < MOST_STATUSES_IN_A_ROW;
 
-	/* What a lost GPU still has in its buffer is worth having. */
-	if (read_code || (oat_gpu_is_lost(clock_code) && !has_more)) {
+	/* What a lost GPU still has in its buffer is worth having, and some of it may have come after this read. */
+	has_more |= oat_gpu_is_lost(clock_code) && !tap->is_lost;
+	tap->is_lost = oat_gpu_is_lost(clock_code);
+	if (read_code || (tap->is_lost && !has_more)) {
 		oat_gpu_fail(oa->gpu, read_code ?: clock_code, read_code ? "read its reports" : "read its clock",
 			     &fault);
 		give_up(reader, tap, &fault);

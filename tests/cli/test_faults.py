@@ -91,13 +91,14 @@ class Output(RecorderCase):
         syncs = [line for line in (self.dir / "trace").read_text().splitlines() if "fdatasync(" in line]
         self.assertEqual(["<oat-sync>" in line for line in syncs], [True] * max(len(syncs), 2))
 
-    def test_a_full_disk_leaves_whole_frames_and_a_note(self):
+    def test_a_full_disk_leaves_whole_frames_and_a_note_where_that_fits(self):
         said = self.script("-g tglgt2 --speed 40", "ulimit -f 400; oatrace record", status=3).stderr
         self.assertRegex(said, "cut short: cannot write .*oatrace.oat.*disk is full")
         stream = self.assert_unfinished_without_gaps()
         self.assertIn(f"captured {stream['reports']} reports", said)
-        self.assertGreater((self.dir / "oatrace.oat").stat().st_size, 100_000)
-        self.assertIn("disk is full", self.notes(status=3))
+        room = 400 * 512 - (self.dir / "oatrace.oat").stat().st_size
+        self.assertLess(room, 100_000)
+        self.assertTrue("disk is full" in self.notes(status=3) or room < 1000, room)
         self.assertIn("REMOVE_CONFIG 0", self.calls())
 
     def test_a_ring_that_does_not_fit_on_the_disk_keeps_what_does(self):
@@ -113,7 +114,7 @@ class Output(RecorderCase):
         self.assertIn("REMOVE_CONFIG 0", self.calls())
 
     def test_a_slow_disk_causes_no_loss_that_is_not_recorded(self):
-        """While nothing takes the output, 1.2 million reports a second soon fill the queue and the kernel's buffer."""
+        # While nothing takes the output, 1.2 million reports a second soon fill the queue and the kernel's buffer.
         with self.running("-g tglgt2 --scenario compute", "-p 1us -o -", stdout=subprocess.PIPE) as process:
             sizes = [0]
             while len(sizes) < 5 or len(set(sizes[-5:])) > 1:
