@@ -7,7 +7,7 @@
 /* Texts are the user's own, and NULL where an option is absent. Lists end with NULL. */
 struct sim_options {
 	const char *library; /* its own path, for LD_PRELOAD */
-	const char *platform, *driver, *scenario;
+	const char *platform, *driver, *scenario, *change;
 	const char *totals, *replay, *log;
 	const char *const *faults, *const *conditions;
 	uint64_t seed;

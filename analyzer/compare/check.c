@@ -192,7 +192,7 @@ static enum oatrace_status print_results(struct check *check, FILE *out, struct 
 		oat_buffer_visible(page, check->choice.texts[i]);
 		oat_buffer_text(page, "  (");
 		if (check->rows > 1 && outcome->failed_rows)
-			oat_buffer_printf(page, "not in %" PRIu64 " of %" PRIu64 " rows; ", outcome->failed_rows,
+			oat_buffer_printf(page, "%" PRIu64 " of %" PRIu64 " rows do not pass; ", outcome->failed_rows,
 					  check->rows);
 		else if (check->rows > 1)
 			oat_buffer_printf(page, "in all %" PRIu64 " rows%s", check->rows, *seen ? "; " : "");

@@ -49,6 +49,8 @@ struct oatrace_phrase oat_change_phrase(double change, double before, const char
 	struct oatrace_phrase phrase, size = before != 0 ? oat_quantity(fabs(change / before) * 100, "percent", false)
 							 : oat_quantity(fabs(change), unit, per_second);
 
+	if (!strcmp(size.text, "0%"))
+		return size;
 	snprintf(phrase.text, sizeof phrase.text, "%s%.30s", change > 0 ? "+" : change < 0 ? "-" : "", size.text);
 	return phrase;
 }

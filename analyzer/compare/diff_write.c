@@ -92,7 +92,7 @@ static enum oatrace_status add_plain(const struct oat_diff *diff, const struct l
 		struct oatrace_phrase phrase =
 			i < OAT_SIDES ? oat_quantity(values[i], unit, is_rate)
 				      : oat_change_phrase(values[i], difference->before, unit, is_rate);
-		bool is_margin = i == OAT_COUNT(values) - 1 && values[i] > 0;
+		bool is_margin = i == OAT_COUNT(values) - 1 && *phrase.text == '+';
 		char text[48];
 
 		snprintf(text, sizeof text, "%s%s", is_margin ? "+/-" : "",

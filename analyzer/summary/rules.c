@@ -103,7 +103,6 @@ const struct oat_remedy oat_remedies[] = {
 	EVERYWHERE(OAT_HEAVY_TRAFFIC, "GtiReadThroughput"),
 	{ GEN8 | PVC, NULL, OAT_FEW_THREADS, "EuThreadOccupancy", "ComputeBasic" },
 	{ GEN12 | XE_HPG | XE2, NULL, OAT_FEW_THREADS, "EuThreadOccupancy", "RenderBasic" },
-	{ GEN8, NULL, OAT_QUEUE_FULL, "GTRequestQueueFull", "HDCAndSF" },
 	{ GEN12, NULL, OAT_QUEUE_FULL, "GTRequestQueue00Full", "RasterizerAndPixelBackend" },
 	{ PVC, NULL, OAT_QUEUE_FULL, "GPU_MEMORY_REQUEST_QUEUE_FULL_SQIDI0", "ComputeBasic" },
 	{ XE2, NULL, OAT_QUEUE_FULL, "GPU_MEMORY_REQUEST_QUEUE_FULL", "RenderBasic" },

@@ -101,6 +101,7 @@ static int run_with(const struct cli_args *args, const char *replay)
 				       .platform = cli_value(args, "gpu"),
 				       .driver = cli_value(args, "driver"),
 				       .scenario = cli_value(args, "scenario"),
+				       .change = cli_value(args, "change"),
 				       .totals = cli_value(args, "totals"),
 				       .replay = replay,
 				       .log = cli_value(args, "log"),
@@ -148,7 +149,8 @@ static int run(const struct cli_args *args)
 static const struct cli_option options[] = {
 	{ "gpu", 'g', "PLATFORM", "the GPU to simulate, such as sklgt2, tglgt2 or bmg" },
 	{ "driver", 0, "i915|xe", "its driver (default: i915 where that supports it)" },
-	{ "scenario", 0, "NAME", "game (default), compute, desktop, idle or turns" },
+	{ "scenario", 0, "NAME", "game (default), compute, desktop, idle, turns, or a bottleneck" },
+	{ "change", 0, "RATE=PERCENT", "plant a change in active, stall, occupancy, read or write: stall=+5%" },
 	{ "seed", 0, "N", "varies the workload's rates by about 1% (default 1)" },
 	{ "speed", 0, "X", "run the GPU and the command's clocks X times as fast" },
 	{ "fault", 0, "NAME@T[+D]", "inject a fault at time T, lasting D; may be repeated" },
@@ -163,7 +165,8 @@ const struct cli_command cli_simulate = {
 	.name = "simulate",
 	.operands = "-- COMMAND...",
 	.summary = "Run a program against a simulated GPU",
-	.details = "Faults: report-lost, buffer-lost, counter-overflow, backwards, unplug, wedge, suspend and\n"
+	.details = "Bottlenecks: underused, low-occupancy, memory, sampler, fixed-function and alu.\n\n"
+		   "Faults: report-lost, buffer-lost, counter-overflow, backwards, unplug, wedge, suspend and\n"
 		   "stopped-clock. Their times count from when the first stream is enabled.\n\n"
 		   "Machine conditions: unprivileged, perfmon, paranoid=0|1, max-sample-rate=HZ, busy[=UNIT], no-oa,\n"
 		   "no-gpu, foreign-gpu, second-gpu[=PLATFORM], pci-id=ID, revision=N, cores=MASK, kernel=VERSION,\n"

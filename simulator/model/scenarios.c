@@ -28,7 +28,36 @@ static const struct sim_profile matrix = {
 	  MEMORY(0.40, 0.10, 0.05, 0.55), [SIG_ALU] = 0.52, [SIG_DISPATCHES] = 0.50, [SIG_SLM] = 0.40 }
 };
 
+/* One for each bottleneck. */
+static const struct sim_profile small_batches = {
+	{ EUS(0.14, 0.20, 0.12), STAGES(0, 0, 1),
+	  MEMORY(0.05, 0.02, 0.01, 0.08), [SIG_ALU] = 0.10, [SIG_DISPATCHES] = 0.05 }
+};
+
+static const struct sim_profile stream = {
+	{ EUS(0.18, 0.66, 0.75), STAGES(0, 0, 1),
+	  MEMORY(0.70, 0.35, 0.60, 0.65), [SIG_ALU] = 0.10, [SIG_DISPATCHES] = 0.40 }
+};
+
+static const struct sim_profile filtering = {
+	{ EUS(0.24, 0.60, 0.75), STAGES(0.03, 0.97, 0), MEMORY(0.30, 0.08, 0.04, 0.50),
+	  SAMPLER(0.75, 0.45), [SIG_ALU] = 0.15, [SIG_VERTICES] = 0.05, [SIG_PIXELS] = 0.30 }
+};
+
+static const struct sim_profile tiny_triangles = {
+	{ EUS(0.16, 0.10, 0.18), STAGES(0.80, 0.20, 0), MEMORY(0.20, 0.03, 0.02, 0.10),
+	  SAMPLER(0.04, 0.002), [SIG_ALU] = 0.10, [SIG_VERTICES] = 0.30, [SIG_FETCH_STALL] = 0.45, [SIG_PIXELS] = 0.05 }
+};
+
+static const struct sim_profile arithmetic = {
+	{ EUS(0.83, 0.05, 0.75), STAGES(0, 0, 1),
+	  MEMORY(0.05, 0.02, 0.005, 0.10), [SIG_ALU] = 0.72, [SIG_DISPATCHES] = 0.10 }
+};
+
 /* clang-format off */
+#define STEADY(name, is_compute, seconds, profile) \
+	{ (name), 0, { { "benchmark", 0x80, (is_compute), 0 } }, \
+	  { { 1, { { 0, 1, (seconds), &(profile) }, PAUSE(10e-3 - (seconds)) } } } }
 #define PAUSE(seconds) { SIM_IDLE, 1, (seconds), NULL }
 /* clang-format on */
 
@@ -49,5 +78,11 @@ const struct sim_scenario sim_scenarios[] = {
 	  { { 100, { { 0, 1, 9e-3, &scene }, PAUSE(1e-3) } },
 	    { 100, { { 1, 1, 6e-3, &blit }, PAUSE(4e-3) } },
 	    { 100, { { 0, 1, 6e-3, &scene }, { 1, 1, 3e-3, &blit }, PAUSE(1e-3) } } } },
+	STEADY("underused", false, 3.5e-3, scene),
+	STEADY("low-occupancy", true, 9.8e-3, small_batches),
+	STEADY("memory", true, 9.8e-3, stream),
+	STEADY("sampler", false, 9.8e-3, filtering),
+	STEADY("fixed-function", false, 9.8e-3, tiny_triangles),
+	STEADY("alu", true, 9.8e-3, arithmetic),
 };
 const size_t sim_scenario_count = OAT_COUNT(sim_scenarios);

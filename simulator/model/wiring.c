@@ -20,6 +20,8 @@ struct row {
 #define GPU(signal, scale) { (signal), (scale), PER_GPU }
 #define CORE(signal, scale) { (signal), (scale), PER_CORE }
 #define EU(signal, scale) { (signal), (scale), PER_EU }
+/* Memory moves half a byte for each EU and clock at most, and this counter has one of `parts` parts of its lines. */
+#define LINES(signal, parts) EU((signal), 0.5 / 64 / (parts))
 #define ROWS(array) (array), OAT_COUNT(array)
 
 static const struct row haswell_fixed[] = {
@@ -49,10 +51,41 @@ static const struct row haswell_muxed[] = {
 
 static const struct row gen12_muxed[] = {
 	{ SIM_B + 0, GPU(SIG_SAMPLER_BUSY, 1) }, { SIM_B + 1, GPU(SIG_SAMPLER_STALL, 1) },
+	{ SIM_C + 0, LINES(SIG_MEMORY_WRITE, 2) }, { SIM_C + 1, LINES(SIG_MEMORY_WRITE, 2) },
+	{ SIM_C + 2, LINES(SIG_MEMORY_READ, 4) }, { SIM_C + 3, LINES(SIG_MEMORY_READ, 4) },
+	{ SIM_C + 4, LINES(SIG_MEMORY_READ, 4) }, { SIM_C + 5, LINES(SIG_MEMORY_READ, 4) },
 };
 
+/* Alchemist has the samplers in B, and Meteor Lake in C. */
 static const struct row xe_hp_muxed[] = {
 	{ SIM_B + 7, GPU(SIG_SAMPLER_BUSY, 1) }, { SIM_B + 6, GPU(SIG_SAMPLER_STALL, 1) },
+	{ SIM_C + 7, GPU(SIG_SAMPLER_BUSY, 1) }, { SIM_C + 6, GPU(SIG_SAMPLER_STALL, 1) },
+};
+
+static const struct row gen12_compute[] = {
+	{ SIM_C + 2, LINES(SIG_MEMORY_WRITE, 2) }, { SIM_C + 3, LINES(SIG_MEMORY_WRITE, 2) },
+	{ SIM_C + 4, LINES(SIG_MEMORY_READ, 4) }, { SIM_C + 5, LINES(SIG_MEMORY_READ, 4) },
+	{ SIM_C + 6, LINES(SIG_MEMORY_READ, 4) }, { SIM_C + 7, LINES(SIG_MEMORY_READ, 4) },
+};
+
+static const struct row gen12_queues[] = {
+	{ SIM_C + 4, GPU(SIG_MEMORY_STALL, 1) }, { SIM_C + 5, GPU(SIG_MEMORY_STALL, 0.95) },
+	{ SIM_C + 6, GPU(SIG_MEMORY_STALL, 0.9) }, { SIM_C + 7, GPU(SIG_MEMORY_STALL, 0.85) },
+};
+
+#define FETCH_IN(slot) (const struct row[]){ { (slot), GPU(SIG_FETCH_STALL, 1) } }, 1
+
+/* Other sets, by how their GUIDs begin. Their remaining B and C counters see a lightly used 3D pipeline. */
+static const struct known_set {
+	const char *guids;
+	const struct row *rows;
+	size_t count;
+} known_sets[] = {
+	{ "397a46d9 79a0514e 09740672 eb6a0ef8 e347a2bd", ROWS(gen12_compute) },     /* ComputeBasic */
+	{ "6f02479c 36e7fc09 bf60f7bd ef158e77 2bb016ee", ROWS(gen12_queues) },      /* RasterizerAndPixelBackend */
+	{ "684ed715 619eabea 833bb0f2 ee81cfab 3b27f553", FETCH_IN(SIM_C + 7) },     /* Gen12's RenderPipeProfile */
+	{ "2a0c0933", FETCH_IN(SIM_C + 0) },                                         /* sklgt2's */
+	{ "1269ddfd", FETCH_IN(SIM_B + 0) }, { "f15b97f6", FETCH_IN(SIM_C + 6) },    /* Meteor Lake's */
 };
 
 static const struct row media_counters[] = {
@@ -85,12 +118,20 @@ static const struct row xe2_events[] = {
 	{ 0x5e0b, CORE(SIG_MEMORY_WRITE, 2) }, { 0x600f, CORE(SIG_L3, 0.3) }, { 0x6010, CORE(SIG_MEMORY_WRITE, 0.2) },
 	{ 0x6011, CORE(SIG_MEMORY_READ, 0.06) }, { 0x6012, CORE(SIG_L3, 0.26) },
 	{ 0x6015, CORE(SIG_MEMORY_STALL, 0.8) }, { 0x6805, CORE(SIG_PIXELS, 0.4) },
+	/* Input available and output ready: of the samplers, and of the stages, which a slice of four cores shares. */
+	{ 0x0003, CORE(SIG_SAMPLER_BUSY, 1) }, { 0x0004, CORE(SIG_SAMPLER_READY, 1) },
+	{ 0x4407, CORE(SIG_FETCH_INPUT, 0.25) }, { 0x4406, CORE(SIG_VERTICES, 0.25) },
+	{ 0x6600, CORE(SIG_VERTICES, 0.15) }, { 0x6604, CORE(SIG_VERTICES, 0.14) },
+	{ 0x6800, CORE(SIG_PIXELS, 0.15) }, { 0x6803, CORE(SIG_PIXELS, 0.14) },
+	{ 0x4202, CORE(SIG_PIXELS, 0.3) }, { 0x4200, CORE(SIG_PIXELS, 0.28) },
 };
 
 /* Xe3 counts these in finer units. */
 static const struct row xe3_events[] = {
 	{ 0x0604, { SIG_OCCUPANCY, 1, PER_THREAD } }, { 0x5e0a, CORE(SIG_MEMORY_READ, 4) },
 	{ 0x5e0b, CORE(SIG_MEMORY_WRITE, 4) },
+	/* Its slices have six cores. */
+	{ 0x4407, CORE(SIG_FETCH_INPUT, 1. / 6) }, { 0x4406, CORE(SIG_VERTICES, 1. / 6) },
 };
 /* clang-format on */
 
@@ -253,6 +294,22 @@ static bool wire_test_set(const struct job *job, uint32_t first_boolean)
 	return false;
 }
 
+static bool wire_known_set(const struct job *job)
+{
+	char start[9];
+
+	snprintf(start, sizeof start, "%s", job->programming->uuid);
+	for (const struct known_set *set = known_sets; set < known_sets + OAT_COUNT(known_sets); set++) {
+		if (strlen(start) < sizeof start - 1 || !strcasestr(set->guids, start))
+			continue;
+		for (unsigned slot = SIM_B; slot < SIM_CLOCK; slot++)
+			attach(job, slot, (struct source)GPU(SIG_VERTICES, 0.03 + 0.005 * (slot - SIM_B)));
+		attach_rows(job, set->rows, set->count);
+		return true;
+	}
+	return false;
+}
+
 static void wire_mux(const struct job *job, const struct generation *generation)
 {
 	size_t writes = 0;
@@ -262,13 +319,13 @@ static void wire_mux(const struct job *job, const struct generation *generation)
 		writes += !sim_register_allowed(job->platform, SIM_I915, SIM_FLEX,
 						job->programming->registers[i].address);
 	/* A config of fixed counters has a token write or two, which routes nothing. */
-	if (writes < 8 || wire_test_set(job, generation->first_boolean))
+	if (writes < 8 || wire_test_set(job, generation->first_boolean) || wire_known_set(job))
 		return;
 	for (unsigned slot = SIM_B; slot < SIM_CLOCK; slot++)
 		attach(job, slot, some_event(slot));
 	for (unsigned i = 0; i < 8; i += 2) {
-		attach(job, SIM_C + i, (struct source)GPU(SIG_MEMORY_READ, 0.08));
-		attach(job, SIM_C + i + 1, (struct source)GPU(SIG_MEMORY_WRITE, 0.08));
+		attach(job, SIM_C + i, (struct source)LINES(SIG_MEMORY_READ, 1));
+		attach(job, SIM_C + i + 1, (struct source)LINES(SIG_MEMORY_WRITE, 1));
 	}
 	attach_rows(job, generation->muxed, generation->muxed_count);
 	for (size_t i = 0; i < OAT_COUNT(haswell_clocks); i++)

@@ -49,6 +49,8 @@ static void pass_shares(double shares[SIM_SIGNALS], const struct sim_scenario *s
 		shares[stage] = profile[stage] * shares[SIG_EU_ACTIVE];
 		shares[stage + 1] = profile[stage] * shares[SIG_EU_STALL];
 	}
+	shares[SIG_FETCH_INPUT] = shares[SIG_VERTICES] + shares[SIG_FETCH_STALL];
+	shares[SIG_SAMPLER_READY] = shares[SIG_SAMPLER_BUSY] - shares[SIG_SAMPLER_STALL];
 	shares[SIG_BUSY] = shares[SIG_CLIENT_BUSY + job->client] = 1;
 	shares[client->compute ? SIG_COMPUTE_BUSY : SIG_RENDER_BUSY] = 1;
 	shares[SIG_VIDEO_BUSY] = client->video;
@@ -120,6 +122,12 @@ void sim_workload_plan(struct sim_workload *workload, const struct sim_scenario 
 		add_cycle(&plan);
 	link_switches(workload);
 	workload->entry = workload->steps[1].start / 2;
+}
+
+void sim_workload_scale(struct sim_workload *workload, enum sim_signal signal, double factor)
+{
+	for (struct sim_step *step = workload->steps; step <= workload->steps + workload->step_count; step++)
+		step->before[signal] = (uint64_t)((double)step->before[signal] * factor);
 }
 
 static const struct sim_step *find_step(const struct sim_workload *workload, uint64_t in_lap)

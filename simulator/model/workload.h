@@ -8,7 +8,7 @@
 
 #include "simulator/model/hardware.h"
 
-enum { SIM_MAX_CLIENTS = 3, SIM_MISC_SIGNALS = 19, SIM_MAX_STEPS = 1024, SIM_IDLE = -1 };
+enum { SIM_MAX_CLIENTS = 3, SIM_MISC_SIGNALS = 16, SIM_MAX_STEPS = 1024, SIM_IDLE = -1 };
 
 /* Signals count 256ths of a GPU clock. */
 enum { SIM_SIGNAL_SHIFT = 8 };
@@ -44,7 +44,10 @@ enum sim_signal {
 	SIG_SLM,
 	SIG_L3,
 	SIG_VIDEO_TRAFFIC,
-	SIG_MISC, /* for the events that are not modelled */
+	SIG_FETCH_STALL,   /* vertex fetch holds up the pipeline */
+	SIG_FETCH_INPUT,   /* follows from that and SIG_VERTICES */
+	SIG_SAMPLER_READY, /* follows from SIG_SAMPLER_BUSY and SIG_SAMPLER_STALL */
+	SIG_MISC,	   /* for the events that are not modelled */
 	SIM_SIGNALS = SIG_MISC + SIM_MISC_SIGNALS,
 };
 
@@ -102,6 +105,9 @@ uint64_t sim_hash(uint64_t a, uint64_t b);
 
 void sim_workload_plan(struct sim_workload *workload, const struct sim_scenario *scenario, uint64_t seed,
 		       uint64_t oa_hz, uint64_t clock_hz);
+
+/* Plants a regression or a gain in a planned workload. */
+void sim_workload_scale(struct sim_workload *workload, enum sim_signal signal, double factor);
 
 /* Fills in the signals `tick` OA ticks into the workload, and returns the client that runs from then on. */
 int sim_workload_sample(const struct sim_workload *workload, uint64_t tick, uint64_t signals[SIM_SIGNALS]);

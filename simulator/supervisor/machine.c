@@ -1,4 +1,6 @@
 /* From the user's options to the GPUs of a simulation. */
+#include <stdlib.h>
+
 #include "simulator/kernel/device.h"
 #include "simulator/kernel/replay.h"
 #include "simulator/supervisor/supervisor.h"
@@ -16,9 +18,10 @@ static enum oatrace_status choose_device(const struct sim_options *options, stru
 	if (options->replay && (options->platform || options->driver))
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"--replay takes the device from the file; leave out -g and --driver");
-	if (options->replay && (options->totals || options->faults[0] || options->scenario))
-		return oat_fail(err, OATRACE_ERR_ARGUMENT,
-				"--replay serves the file as it is; leave out --totals, --fault and --scenario");
+	if (options->replay && (options->totals || options->faults[0] || options->scenario || options->change))
+		return oat_fail(
+			err, OATRACE_ERR_ARGUMENT,
+			"--replay serves the file as it is; leave out --totals, --fault, --scenario and --change");
 	if (options->replay)
 		return sim_load_replay(options->replay, machine, options->notes, err);
 	if (!options->platform && machine->no_gpu)
@@ -138,6 +141,31 @@ static enum oatrace_status add_gpus(const struct sim_machine *machine, uint64_t 
 	return OATRACE_OK;
 }
 
+static enum oatrace_status plant_change(const char *text, struct oatrace_error *err)
+{
+	static const struct {
+		const char *name;
+		enum sim_signal signal;
+	} rates[] = { { "active", SIG_EU_ACTIVE },
+		      { "stall", SIG_EU_STALL },
+		      { "occupancy", SIG_OCCUPANCY },
+		      { "read", SIG_MEMORY_READ },
+		      { "write", SIG_MEMORY_WRITE } };
+	size_t length = strcspn(text, "=");
+	char name[32], *end;
+	unsigned rate;
+
+	snprintf(name, sizeof name, "%.*s", (int)length, text);
+	OAT_TRY(SIM_CHOOSE("rate", name, rates, OAT_COUNT(rates), &rate, err));
+	double percent = strtod(text + length + (text[length] != 0), &end);
+
+	if (end <= text + length + 1 || strcmp(end, "%") || !(percent >= -100 && percent <= 10))
+		return oat_fail(err, OATRACE_ERR_ARGUMENT, "--change needs -100%% to +10%%, as in %s=+5%%", name);
+	for (size_t i = 0; i < sim->gpu_count; i++)
+		sim_workload_scale(&sim->gpus[i].workload, rates[rate].signal, 1 + percent / 100);
+	return OATRACE_OK;
+}
+
 static enum oatrace_status add_faults(const struct sim_options *options, struct oatrace_error *err)
 {
 	bool has_xe = false;
@@ -175,6 +203,7 @@ enum oatrace_status sim_set_up(const struct sim_options *options, struct oatrace
 	OAT_TRY(choose_device(options, &machine, err));
 	choose_kernel();
 	OAT_TRY(add_gpus(&machine, options->seed, err));
+	OAT_TRY(options->change ? plant_change(options->change, err) : OATRACE_OK);
 	OAT_TRY(add_faults(options, err));
 	if (!sim_build_tree(&machine))
 		return oat_fail(err, OATRACE_ERR_IO, "cannot write in %s: %s; set TMPDIR to another folder", sim->root,
