@@ -3,9 +3,11 @@
 
 #include "analyzer/cells.h"
 #include "analyzer/export/html_source.h"
+#include "analyzer/export/html_stalls.h"
 #include "analyzer/export/html_text.h"
 #include "engine/counters.h"
 #include "html_page.h"
+#include "oatrace/stalls.h"
 #include "oatrace/summary.h"
 
 enum {
@@ -105,8 +107,23 @@ static enum oatrace_status put_verdict(struct oat_buffer *json, const struct oat
 	return OATRACE_OK;
 }
 
+/* The counters are still worth a page if the stalls are damaged, or are of another device or pass. */
+static enum oatrace_status put_stalls(struct oat_buffer *json, const struct oat_sources *sources,
+				      const struct oatrace_convert_options *options, struct oatrace_error *err)
+{
+	struct oatrace_error cause;
+	enum oatrace_status status = oat_put_hot_spots(json, sources->file, options, &cause);
+
+	if (status == OATRACE_OK)
+		return OATRACE_OK;
+	if (!sources->count || options->shaders || (status != OATRACE_ERR_ARGUMENT && status != OATRACE_ERR_FORMAT))
+		return oat_fail(err, status, "%s", cause.message);
+	oat_note(&options->notes, "the page has no hot spots: %s", cause.message);
+	return OATRACE_OK;
+}
+
 static enum oatrace_status put_report(struct oat_buffer *json, const struct oat_sources *sources,
-				      struct oatrace_error *err)
+				      const struct oatrace_convert_options *options, struct oatrace_error *err)
 {
 	const struct oatrace_file *file = sources->file;
 	const char *slash = strrchr(file->input.name, '/');
@@ -116,6 +133,8 @@ static enum oatrace_status put_report(struct oat_buffer *json, const struct oat_
 	oat_put_clipped(json, "program", file->metadata.program, LINE_SIZE);
 	OAT_TRY(put_sources(json, sources, err));
 	OAT_TRY(put_verdict(json, sources, err));
+	if (oatrace_stall_stream_count(file) || options->shaders)
+		OAT_TRY(put_stalls(json, sources, options, err));
 	oat_put_clipped(json, "damage", oatrace_file_damage(file), LINE_SIZE);
 	oat_put_closer(json, "}</script>\n</body>\n</html>\n");
 	return OATRACE_OK;
@@ -125,17 +144,18 @@ enum oatrace_status oat_export_html(struct oatrace_file *file, const struct oatr
 				    const struct oat_sink *sink, struct oatrace_error *err)
 {
 	struct oat_buffer page = { 0 };
-	struct oat_sources sources;
+	struct oat_sources sources = { .file = file, .outline.options.size = sizeof sources.outline.options };
+	bool has_only_stalls = !file->metadata.streams.count && oatrace_stall_stream_count(file);
 
 	if (!*oat_html_page)
 		return oat_fail(err, OATRACE_ERR_UNSUPPORTED,
 				"this oatrace was built without dygraphs, which draws the page; install libjs-dygraphs "
 				"or give CMake -DOATRACE_DYGRAPHS=/path/to/dygraph.min.js, and build it again");
-	enum oatrace_status status = oat_sources_find(&sources, file, options, err);
+	enum oatrace_status status = has_only_stalls ? OATRACE_OK : oat_sources_find(&sources, file, options, err);
 
 	oat_buffer_text(&page, (const char *)oat_html_page);
 	if (status == OATRACE_OK)
-		status = put_report(&page, &sources, err);
+		status = put_report(&page, &sources, options, err);
 	if (status == OATRACE_OK)
 		status = oat_drain(&page, sink, err);
 	oat_sources_free(&sources);

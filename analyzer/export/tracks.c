@@ -8,6 +8,7 @@
 #include "analyzer/markers.h"
 #include "analyzer/replay.h"
 #include "analyzer/report.h"
+#include "format/query_packets.h"
 
 /* Each thread holds megabytes of rows, and more than these would only wait for the one that is delivering. */
 enum { MOST_THREADS = 3 };
@@ -58,6 +59,11 @@ static enum oatrace_status find_label(struct oat_outline *outline, const struct 
 	return source->label ? OATRACE_OK : oat_no_memory(err);
 }
 
+static uint64_t time_at(const struct oat_source *source, uint64_t ticks)
+{
+	return oat_ticks_to_ns(source->stream, OAT_MAX(ticks, source->origin) - source->origin);
+}
+
 /* Leaves source->to_ns at the stream's end if that comes before the window. */
 static enum oatrace_status find_times(const struct oat_sources *sources, struct oat_source *source,
 				      struct oatrace_error *err)
@@ -72,8 +78,13 @@ static enum oatrace_status find_times(const struct oat_sources *sources, struct 
 	oat_feed_close(&feed);
 	OAT_TRY(status);
 	OAT_TRY(oat_stream_total(sources->file, source->stream_index, &total, err));
-	uint64_t end_ns = oat_ticks_to_ns(source->stream, total.end - OAT_MIN(total.end, source->origin));
+	const struct oat_label *queries = oat_query_total(sources->file, source->stream_index);
+	uint64_t end_ns = time_at(source, total.end);
 
+	source->has_queries =
+		queries && options->from_ns <= oat_ticks_to_ns(source->stream, queries->end - queries->origin);
+	if (source->has_queries && (!total.end || options->from_ns < end_ns))
+		end_ns = OAT_MAX(end_ns, time_at(source, queries->end));
 	source->from_ns = options->from_ns;
 	source->to_ns = options->to_ns ? OAT_MIN(options->to_ns, end_ns) : end_ns;
 	return OATRACE_OK;
@@ -156,19 +167,19 @@ static enum oatrace_status take_columns(void *user, const struct oatrace_column 
 static enum oatrace_status take_row(const struct relay *relay, const struct oatrace_cell *row)
 {
 	const struct oat_audience *audience = relay->audience;
-	struct oat_slice slice = { relay->kind, "gap", row[relay->start_at].integer, row[relay->end_at].integer };
-	char context[OAT_CELL_ROOM + 1];
+	char name[OAT_CELL_ROOM + sizeof "query "];
+	struct oat_slice slice = { relay->kind, name, row[relay->start_at].integer, row[relay->end_at].integer };
 
 	if (relay->tap) {
 		OAT_TRY(relay->tap->row(relay->tap->user, slice.start_ns, slice.end_ns, row + relay->values_at,
 					relay->failure));
 		if (relay->tap != audience->taps || !(row[relay->flags_at].integer & OATRACE_FLAG_GAP))
 			return OATRACE_OK;
+		slice.name = "gap";
 	} else if (relay->kind == OAT_SLICE_CONTEXT) {
-		*oat_put_cell(context, OATRACE_CONTEXT, row[relay->name_at]) = '\0';
-		slice.name = context;
-	} else if (row[relay->start_at].known && row[relay->end_at].known) {
-		slice.name = row[relay->name_at].known ? row[relay->name_at].text : "";
+		*oat_put_cell(name, OATRACE_CONTEXT, row[relay->name_at]) = '\0';
+	} else if (row[relay->start_at].known && row[relay->end_at].known && slice.start_ns <= slice.end_ns) {
+		*oat_put_cell(stpcpy(name, "query "), OATRACE_INTEGER, row[relay->name_at]) = '\0';
 	} else {
 		return OATRACE_OK;
 	}
@@ -217,15 +228,6 @@ static void add_request(struct play *play, const char *view, const struct oat_ta
 	play->lacks_memory |= relay->counters.failed;
 }
 
-static bool has_queries(const struct oatrace_file *file)
-{
-	for (size_t i = 0; i < file->index.totals.count; i++) {
-		if (file->index.totals.items[i].kind == OATRACE__LABEL__KIND__QUERIES)
-			return true;
-	}
-	return false;
-}
-
 static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
 {
 	struct oatrace_file *file = play->sources->file;
@@ -234,7 +236,7 @@ static enum oatrace_status play_tables(struct play *play, struct oatrace_coverag
 	for (size_t i = 0; i < play->audience->tap_count; i++)
 		add_request(play, play->audience->taps[i].view, &play->audience->taps[i], OAT_SLICE_GAP);
 	add_request(play, "span", NULL, OAT_SLICE_CONTEXT);
-	if (has_queries(file))
+	if (play->source->has_queries)
 		add_request(play, "query", NULL, OAT_SLICE_QUERY);
 	file->options.threads = OAT_MIN(threads, (unsigned)MOST_THREADS);
 	enum oatrace_status status =
@@ -249,12 +251,6 @@ static enum oatrace_status play_tables(struct play *play, struct oatrace_coverag
 	return status;
 }
 
-static uint64_t time_of(const struct oat_source *source, const struct oat_clock *clock, uint64_t cpu_ns)
-{
-	return oat_ticks_to_ns(source->stream,
-			       OAT_MAX(oat_clock_ticks(clock, cpu_ns), source->origin) - source->origin);
-}
-
 /* The marker view would also keep the length of every range, for percentiles that are of no use here. */
 static enum oatrace_status walk_markers(const struct play *play, struct oat_marker_walk *walk,
 					const struct oat_clock *clock, struct oatrace_error *err)
@@ -267,8 +263,8 @@ static enum oatrace_status walk_markers(const struct play *play, struct oat_mark
 	while ((status = oat_markers_next(walk, &edge, err)) == OATRACE_OK) {
 		if (edge.kind == OAT_MARK_BEGIN)
 			continue;
-		uint64_t start = edge.begin_ns ? time_of(source, clock, edge.begin_ns) : 0;
-		uint64_t end = time_of(source, clock, edge.cpu_ns);
+		uint64_t start = edge.begin_ns ? time_at(source, oat_clock_ticks(clock, edge.begin_ns)) : 0;
+		uint64_t end = time_at(source, oat_clock_ticks(clock, edge.cpu_ns));
 		struct oat_slice slice = { edge.kind == OAT_MARK_POINT ? OAT_SLICE_POINT : OAT_SLICE_MARKER,
 					   walk->names.list.items[edge.name].text,
 					   OAT_MIN(OAT_MAX(start, source->from_ns), source->to_ns),

@@ -18,7 +18,8 @@ struct oat_source {
 	const struct oat_device *device;
 	const char *label; /* tells it from the others, as in "media, pass 2"; "" if there are none */
 	bool has_markers;  /* those of a pass go with its first source */
-	uint64_t origin;   /* the tick that is time 0 */
+	bool has_queries;
+	uint64_t origin; /* the tick that is time 0 */
 	uint64_t from_ns, to_ns;
 	struct oat_track *tracks;
 	size_t track_count;

@@ -11,6 +11,9 @@
  * @property {string} colour
  */
 
+// Its legend would also set a style attribute, which the page's policy forbids.
+Dygraph.PLUGINS = [Dygraph.Plugins.Axes, Dygraph.Plugins.Grid];
+
 class Chart {
   /**
    * @param {Subject} subject
@@ -36,9 +39,9 @@ class Chart {
     const { unit, isCount } = this.subject.counter;
     const bottom = Math.min(0, ...this.columns.map((column) => column.low));
     const peak = Math.max(0, ...this.columns.map((column) => column.high));
-    const top = Math.max(peak || 1, unit === "percent" && peak > 40 ? 100 : 0);
+    const top = Math.max(peak || 1, unit === "percent" && peak > 25 ? 100 : 0);
     const { scale } = rungOf(top, unit);
-    const marks = ticks(bottom / scale, top / scale, 3).values
+    const marks = ticks(bottom / scale, top / scale, 3.9).values
       .map((value) => ({ v: value * scale, label: value ? quantity(value * scale, unit, isCount) : "0" }));
     return { valueRange: [bottom, top], ticker: () => marks };
   }
@@ -90,7 +93,6 @@ class Chart {
       axisTickSize: 3,
       rightGap: 0,
       yRangePad: 5,
-      legend: "never",
       highlightCircleSize: 0,
       interactionModel: {},
     });

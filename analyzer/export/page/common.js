@@ -105,7 +105,8 @@ function ticks(from, to, count) {
  * @param {number} grain
  */
 function timePhrase(ns, grain) {
-  const { scale, suffix } = rungOf(ns || grain, "ns");
+  if (!ns) return "0";
+  const { scale, suffix } = rungOf(ns, "ns");
   const decimals = Math.max(0, Math.ceil(Math.log10(scale / Math.max(grain, 1)) - 1e-9));
   return (ns / scale).toFixed(decimals) + suffix;
 }

@@ -3,6 +3,9 @@
 /* exported Lane, GAP_COLOUR, barsOf, visibleBars */
 
 const GAP_COLOUR = "#e5484d";
+const LANE_HEIGHT = 18;
+/** Bars narrower than this many pixels are drawn together. */
+const SLIVER = 2;
 const KIND_LABELS = { gap: "Gaps", context: "Contexts", marker: "Markers", point: "Points", query: "Queries" };
 
 /**
@@ -68,29 +71,49 @@ class Lane {
   draw(view) {
     const { canvas } = this;
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    const height = canvas.clientHeight;
     canvas.width = Math.round(view.pixels * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    canvas.height = Math.round(LANE_HEIGHT * devicePixelRatio);
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "11px system-ui, sans-serif";
     pen.textBaseline = "middle";
+    /** @type {{bar: Bar, share: number}[]} */
+    const slivers = [];
     for (const bar of visibleBars(this.bars, view)) {
       const left = Math.max(view.x(bar.start), 0);
       const width = Math.min(view.x(bar.end), view.pixels) - left;
-      // Contexts are shaded by their share of a pixel. Anything else must show, however short.
-      const least = this.kind === "context" ? 0.1 : 1.5;
-      pen.globalAlpha = bar.count > 1 && bar.busy ? 0.2 + 0.8 * bar.busy / (bar.end - bar.start) : 1;
-      pen.fillStyle = this.colourOf(bar);
-      pen.fillRect(Math.min(left, view.pixels - least), 1, Math.max(width - (width > 4 ? 1 : 0), least), height - 2);
-      if (width < 28 || bar.count > 1) continue;
-      pen.save();
-      pen.beginPath();
-      pen.rect(left, 0, width - 4, height);
+      const share = bar.busy ? bar.busy / (bar.end - bar.start) : 1;
+      if (width >= SLIVER) {
+        this.paint(pen, bar, left, width > 4 ? width - 1 : width, share);
+        continue;
+      }
+      const slot = Math.floor(Math.min(left + width / 2, view.pixels - 1) / SLIVER);
+      slivers[slot] = slivers[slot] || { bar, share: 0 };
+      // Contexts are shaded by their share of the time. Anything else must show, however short.
+      slivers[slot].share += this.kind === "context" ? share * width / SLIVER : 1;
+    }
+    slivers.forEach(({ bar, share }, slot) => this.paint(pen, bar, slot * SLIVER, SLIVER, share));
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Bar} bar
+   * @param {number} left
+   * @param {number} width
+   * @param {number} share
+   */
+  paint(pen, bar, left, width, share) {
+    pen.save();
+    pen.beginPath();
+    pen.rect(left, 1, width, LANE_HEIGHT - 2);
+    pen.globalAlpha = Math.min(0.15 + 0.85 * share, 1);
+    pen.fillStyle = this.colourOf(bar);
+    pen.fill();
+    if (width > 24 && bar.count === 1) {
       pen.clip();
       pen.fillStyle = "#fff";
-      pen.fillText(bar.name, left + 4, height / 2 + 1);
-      pen.restore();
+      pen.fillText(bar.name, left + 4, LANE_HEIGHT / 2 + 1);
     }
+    pen.restore();
   }
 
   /**

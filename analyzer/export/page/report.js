@@ -6,7 +6,8 @@ function showFacts({ file, program, damage, sources }) {
   /** @type {[string, (source: Source) => string][]} */
   const facts = [
     ["Program", () => program],
-    ["Device", ({ device, eus, isSimulated }) => device + (eus ? `, ${eus} EUs` : "") + (isSimulated ? " (simulated)" : "")],
+    ["Device", ({ device, eus, isSimulated }) =>
+      device + (eus ? `, ${eus} EUs` : "") + (isSimulated ? " (simulated)" : "")],
     ["Metric set", (source) => source.set],
     ["Period", (source) => (source.period ? quantity(source.period, "ns") : "")],
     ["Duration", (source) => quantity(source.to - source.from, "ns")],
@@ -33,30 +34,36 @@ function showVerdict({ isKnown, name, sentence, evidence, lacking, command }) {
   if (command) byId("evidence").append(element("li", "", "To know more: ", element("code", "", command)));
 }
 
+/** @param {HotSpot} spot */
+function reasonsCell(spot) {
+  const reasons = Object.entries(spot).filter(([name]) => name.endsWith("_count"))
+    .map(([name, count], index) => ({ name: name.replace("_count", ""), share: 100 * Number(count) / spot.sum, index }))
+    .filter(({ share }) => share > 0)
+    .sort((a, b) => b.share - a.share);
+  const pieces = reasons.map(({ name, share, index }) => {
+    const piece = element("span", "");
+    piece.style.background = colour(index);
+    piece.style.width = `${share}%`;
+    piece.title = `${name} ${share.toFixed(0)}%`;
+    return piece;
+  });
+  const largest = pieces.slice(0, 2).map((piece) => piece.title).join(", ");
+  return element("td", "muted", element("span", "reasons", ...pieces), largest);
+}
+
 /** @param {Stalls} stalls */
-function showStalls({ samples, addresses, reasons, hotSpots }) {
-  const percent = (/** @type {number} */ share) => `${(100 * share).toFixed(1)}%`;
+function showStalls({ samples, addresses, drops, hotSpots }) {
   byId("stalls").hidden = false;
   byId("stall-count").textContent =
-    `The top ${hotSpots.length} of ${grouped(addresses)} addresses, in ${grouped(samples)} samples`;
-  for (const { address, shader, instruction, counts } of hotSpots) {
-    const sum = counts.reduce((a, b) => a + b, 0);
-    const ranked = [...counts.keys()].filter((i) => counts[i]).sort((a, b) => counts[b] - counts[a]);
-    const phrases = ranked.map((i) => `${reasons[i]} ${percent(counts[i] / sum)}`);
-    const pieces = ranked.map((reason, rank) => {
-      const piece = element("span", "");
-      piece.style.background = colour(reason);
-      piece.style.width = percent(counts[reason] / sum);
-      piece.title = phrases[rank];
-      return piece;
-    });
-    byId("hot-spots").append(element("tr", "",
-      element("td", "", element("code", "", address)),
-      element("td", "number", grouped(sum)),
-      element("td", "number", percent(sum / samples)),
-      element("td", "muted", element("div", "reasons", ...pieces), phrases.slice(0, 2).join(", ")),
-      element("td", "", element("div", "muted", shader), element("code", "", instruction))));
-  }
+    `The top ${hotSpots.length} of ${grouped(addresses)} addresses, in ${grouped(samples)} samples`
+    + (drops ? `. Some are missing: the kernel dropped records (${grouped(drops)}×)` : "");
+  byId("hot-spots").append(...hotSpots.map((spot) => element("tr", "",
+    element("td", "", element("code", "", spot.offset)),
+    element("td", "number", grouped(spot.sum)),
+    element("td", "number", quantity(spot.share || 0, "percent")),
+    reasonsCell(spot),
+    element("td", "muted", spot.shader),
+    element("td", "", element("code", "", spot.instruction)))));
 }
 
 /**
@@ -120,10 +127,10 @@ function showCounters(sources, timeline) {
 }
 
 /** @param {Source} source */
-function thinningsOf({ plots, counters, featured, unlisted, lanes, hasCutTexts }) {
+function thinningsOf({ plots, counters, unlisted, lanes, hasCutTexts }) {
   const lines = plots.flatMap(({ step, width }, index) => {
-    const which = plots.length === 1 ? "The charts" : index ? `The other ${width} charts` : `The first ${featured} charts`;
-    return step ? [`${which} have steps of ${quantity(step, "ns")}, each with its lowest and highest sample.`] : [];
+    const which = plots.length === 1 ? "charts" : `${index ? "other" : "first"} ${width} charts`;
+    return step ? [`The ${which} have steps of ${quantity(step, "ns")}, each with its lowest and highest sample.`] : [];
   });
   const uncharted = counters.length - plots.reduce((sum, plot) => sum + plot.width, 0);
   const merged = lanes.flatMap((lane) => lane.bars).reduce((sum, bar) => sum + (bar[3] || 0), 0);
@@ -136,23 +143,30 @@ function thinningsOf({ plots, counters, featured, unlisted, lanes, hasCutTexts }
 
 /** @param {Recording} recording */
 function showThinnings({ sources, unshownSources }) {
-  const lines = sources.flatMap((source) => thinningsOf(source).map((line) => (source.label && `${source.label}: `) + line));
-  if (unshownSources) lines.push(`${unshownSources} more streams are left out; choose with --device, --unit or --pass.`);
+  const lines = sources.flatMap((source) =>
+    thinningsOf(source).map((line) => (source.label && `${source.label}: `) + line));
+  if (unshownSources) lines.push(`${unshownSources} streams are left out; choose with --device, --unit or --pass.`);
   byId("thinned").hidden = !lines.length;
   byId("thinnings").append(...lines.map((line) => element("li", "", line)));
+}
+
+/** @param {Source[]} sources */
+function showTimeline(sources) {
+  byId("timeline").hidden = byId("counter-card").hidden = false;
+  const timeline = new Timeline(sources, ({ from, to }) => {
+    const limits = `--from ${Math.floor(from / 1e3)}us --to ${Math.ceil(to / 1e3)}us`;
+    byId("closer-look").textContent = `oatrace convert FILE ${limits} -c COUNTER,… -o closer.html`;
+  });
+  timeline.reset();
+  showCounters(sources, timeline);
 }
 
 document.addEventListener("DOMContentLoaded", () => {
   /** @type {Recording} */
   const recording = JSON.parse(byId("data").textContent || "");
-  const timeline = new Timeline(recording.sources, ({ from, to }) => {
-    byId("closer-look").textContent =
-      `oatrace convert FILE --from ${Math.floor(from / 1e3)}us --to ${Math.ceil(to / 1e3)}us -c COUNTER,… -o closer.html`;
-  });
   showFacts(recording);
   showVerdict(recording.verdict);
   if (recording.stalls) showStalls(recording.stalls);
   showThinnings(recording);
-  timeline.reset();
-  showCounters(recording.sources, timeline);
+  if (recording.sources.length) showTimeline(recording.sources);
 });

@@ -96,7 +96,7 @@ class Timeline {
     const view = this.view = new View(start, start + length);
     const { step, values } = view.ticks();
     byId("ruler").replaceChildren(...values.filter((time) => view.x(time) < view.pixels - 50).map((time) => {
-      const label = element("span", "", time ? timePhrase(time, step) : "0");
+      const label = element("span", "", timePhrase(time, step));
       label.style.left = `${view.x(time)}px`;
       return label;
     }));

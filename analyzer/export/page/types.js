@@ -72,14 +72,15 @@
  * @typedef {object} Stalls
  * @property {number} samples
  * @property {number} addresses
- * @property {string[]} reasons
+ * @property {number} drops
  * @property {HotSpot[]} hotSpots
  */
 
 /**
- * @typedef {object} HotSpot
- * @property {string} address
+ * @typedef {object} HotSpot A row of `oatrace stalls --by ip`, which also has a REASON_count for each reason.
+ * @property {string} offset
+ * @property {number} sum
+ * @property {number | null} share
  * @property {string} shader
  * @property {string} instruction
- * @property {number[]} counts For each reason.
  */
