@@ -114,9 +114,11 @@ static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
 	has_more |= reading.has_status && tap->statuses < MOST_STATUSES_IN_A_ROW;
 
 	/* What a lost GPU still has in its buffer is worth having, and some of it may have come after this read. */
-	has_more |= oat_gpu_is_lost(clock_code) && !tap->is_lost;
-	tap->is_lost = oat_gpu_is_lost(clock_code);
-	if (read_code || (tap->is_lost && !has_more)) {
+	bool is_lost = read_code || oat_gpu_is_lost(clock_code);
+
+	has_more |= is_lost && !tap->is_lost;
+	tap->is_lost = is_lost;
+	if (is_lost && !has_more) {
 		oat_gpu_fail(oa->gpu, read_code ?: clock_code, read_code ? "read its reports" : "read its clock",
 			     &fault);
 		give_up(reader, tap, &fault);
