@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "simulator/batch.h"
+#include "simulator/kernel/streamer.h"
+
 bool sim_privileged(void)
 {
 	return sim->capabilities & (SIM_CAP_SYS_ADMIN | SIM_CAP_PERFMON);
@@ -151,12 +154,16 @@ static int version(const struct sim_call *call)
 
 static const struct sim_ioctl *find_ioctl(const struct sim_file *file, enum sim_driver driver, uint32_t number)
 {
-	static const struct sim_ioctl common[] = { { 0xc0406400, true, "VERSION", version }, { 0 } };
+	static const struct sim_ioctl common[] = { { 0xc0406400, true, "VERSION", version },
+						   { SIM_IOCTL_SUBMIT, false, "SUBMIT", sim_submit_ioctl },
+						   { SIM_IOCTL_RUN, false, "RUN", sim_run_ioctl },
+						   { 0 } };
 	static const struct sim_ioctl *const tables[][2] = { { sim_i915_ioctls, sim_i915_stream_ioctls },
 							     { sim_xe_ioctls, sim_xe_stream_ioctls },
 							     { common, common } };
+	bool is_common = number == common->number || _IOC_TYPE(number) == _IOC_TYPE(SIM_IOCTL_RUN);
 	const struct sim_ioctl *row =
-		number == common->number && file->kind == SIM_NODE ? common : tables[driver][file->kind == SIM_STREAM];
+		is_common && file->kind == SIM_NODE ? common : tables[driver][file->kind == SIM_STREAM];
 
 	while (row->number && row->number != number)
 		row++;

@@ -1,5 +1,5 @@
 /* The OA unit. There is no buffer: a stream has a cursor in time, and reports are made as they are read. */
-#include "simulator/kernel/stream.h"
+#include "simulator/kernel/streamer.h"
 
 enum { REASON_TIMER = 1 << 19, REASON_SWITCH = 1 << 22, STALE_REPORTS = 4 };
 #define INVALID_CONTEXT UINT32_MAX
@@ -20,9 +20,14 @@ static uint64_t workload_tick(const struct sim_gpu *gpu, struct running running,
 	return gpu->workload.entry + (tick > running.from ? OAT_MIN(tick, running.until) - running.from : 0);
 }
 
+uint64_t sim_position_at(const struct sim_gpu *gpu, uint64_t tick)
+{
+	return workload_tick(gpu, running_ticks(gpu), tick);
+}
+
 int sim_signals_at(const struct sim_gpu *gpu, uint64_t tick, uint64_t signals[SIM_SIGNALS])
 {
-	return sim_workload_sample(&gpu->workload, workload_tick(gpu, running_ticks(gpu), tick), signals);
+	return sim_workload_sample(&gpu->workload, sim_position_at(gpu, tick), signals);
 }
 
 static void count(const struct sim_stream *stream, uint64_t tick, const uint64_t *signals, uint64_t *restrict counters)
@@ -223,7 +228,7 @@ static bool emit(const struct source *source, struct sim_stream *stream, struct 
 	const struct sim_report_rules *rules = source->rules;
 	uint64_t signals[SIM_SIGNALS], counters[SIM_SLOTS];
 	int client = sim_workload_sample(&gpu->workload, workload_tick(gpu, source->running, event.tick), signals);
-	bool switched = event.reasons & REASON_SWITCH, foreign = stream->filtered && client != 0;
+	bool switched = event.reasons & REASON_SWITCH, foreign = stream->filtered && rules->valid_bit && client != 0;
 	bool valid = rules->valid_bit && client != SIM_IDLE && (switched || !rules->latched);
 	uint32_t context =
 		client == SIM_IDLE ? rules->idle_context : sim_scenarios[sim->scenario].clients[client].context;
@@ -241,6 +246,9 @@ static bool emit(const struct source *source, struct sim_stream *stream, struct 
 	else if (foreign || (!valid && gpu->driver == SIM_I915 && !rules->latched && marks_invalid))
 		context = INVALID_CONTEXT;
 	stream->own_context_ran = !foreign;
+	/* Haswell hides no reports, but stops its counters while others run. */
+	if (stream->filtered && !rules->valid_bit)
+		sim_own_signals_at(gpu, event.tick, signals);
 	sim_counters_at(gpu, stream, event.tick, signals, counters);
 	sim_write_report(report, &sim_formats[stream->format], report_id(source, event.reasons, valid), context,
 			 counters);

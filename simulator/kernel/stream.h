@@ -46,6 +46,9 @@ struct sim_output {
 /* Where to write the payload of a record, or NULL if it does not fit. */
 uint8_t *sim_output_add(struct sim_output *output, uint32_t type, size_t size);
 
+/* How many ticks into the workload the GPU is. */
+uint64_t sim_position_at(const struct sim_gpu *gpu, uint64_t tick);
+
 /* Hardware: the signals at a tick, and the client that runs. The workload waits for the first stream. */
 int sim_signals_at(const struct sim_gpu *gpu, uint64_t tick, uint64_t signals[SIM_SIGNALS]);
 

@@ -130,7 +130,7 @@ void sim_workload_scale(struct sim_workload *workload, enum sim_signal signal, d
 		step->before[signal] = (uint64_t)((double)step->before[signal] * factor);
 }
 
-static const struct sim_step *find_step(const struct sim_workload *workload, uint64_t in_lap)
+const struct sim_step *sim_workload_step(const struct sim_workload *workload, uint64_t in_lap)
 {
 	const struct sim_step *step = workload->steps;
 
@@ -142,7 +142,7 @@ static const struct sim_step *find_step(const struct sim_workload *workload, uin
 uint64_t sim_workload_next_switch(const struct sim_workload *workload, uint64_t tick)
 {
 	uint64_t in_lap = tick % workload->steps[workload->step_count].start;
-	uint64_t next = find_step(workload, in_lap)->next_switch;
+	uint64_t next = sim_workload_step(workload, in_lap)->next_switch;
 
 	return next == SIM_NEVER ? next : tick - in_lap + next;
 }
@@ -173,7 +173,7 @@ int sim_workload_sample(const struct sim_workload *workload, uint64_t tick, uint
 {
 	const struct sim_step *end = &workload->steps[workload->step_count];
 	uint64_t laps = tick / end->start, in_lap = tick % end->start;
-	const struct sim_step *step = find_step(workload, in_lap), *next = step + 1;
+	const struct sim_step *step = sim_workload_step(workload, in_lap), *next = step + 1;
 	double done = (double)(in_lap - step->start), length = (double)(next->start - step->start);
 	double per_tick = 1 / length, leads[NOISY_COUNT];
 	double most =

@@ -112,6 +112,9 @@ void sim_workload_scale(struct sim_workload *workload, enum sim_signal signal, d
 /* Fills in the signals `tick` OA ticks into the workload, and returns the client that runs from then on. */
 int sim_workload_sample(const struct sim_workload *workload, uint64_t tick, uint64_t signals[SIM_SIGNALS]);
 
+/* The step that runs at a tick of the first lap. */
+const struct sim_step *sim_workload_step(const struct sim_workload *workload, uint64_t in_lap);
+
 /* The first context switch after `tick`, or SIM_NEVER. */
 uint64_t sim_workload_next_switch(const struct sim_workload *workload, uint64_t tick);
 

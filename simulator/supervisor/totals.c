@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "simulator/kernel/proc.h"
+#include "simulator/kernel/streamer.h"
 #include "simulator/supervisor/supervisor.h"
 
 static void write_contexts(struct oat_buffer *json, const struct sim_totals *totals)
@@ -86,7 +87,9 @@ void sim_write_totals(struct oat_buffer *json)
 
 		write_stream(json, &(struct sim_totals){ .gpu = sim->main_gpu, .size = size });
 	}
-	oat_buffer_text(json, "\"streams\": [");
+	oat_buffer_text(json, "\"queries\": [");
+	sim_write_queries(json);
+	oat_buffer_text(json, "],\n\"streams\": [");
 	for (size_t i = 0; i < count; i++) {
 		oat_buffer_printf(json, "%s\n{", i ? "," : "");
 		write_stream(json, &sim->totals[i]);
