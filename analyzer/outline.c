@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "format/query_packets.h"
 
 static const struct oat_view *const views[] = { &oat_total_view,    &oat_context_view, &oat_span_view, &oat_sample_view,
 						&oat_interval_view, &oat_marker_view,  &oat_name_view, &oat_query_view,
@@ -80,6 +81,18 @@ static int compare_parts(const void *left, const void *right)
 	return by_unit ? by_unit : (a->stream_index > b->stream_index) - (a->stream_index < b->stream_index);
 }
 
+/* Pipeline statistics have no reports, and beside streams that do would only add empty columns. */
+static bool is_only_for_queries(const struct oatrace_file *file, uint32_t stream)
+{
+	if (file->metadata.streams.items[stream]->period || !oat_query_total(file, stream))
+		return false;
+	for (size_t i = 0; i < file->metadata.streams.count; i++) {
+		if (file->metadata.streams.items[i]->period)
+			return true;
+	}
+	return false;
+}
+
 static enum oatrace_status add_parts(struct oat_outline *outline, struct oatrace_file *file, struct oatrace_error *err)
 {
 	const struct oatrace_report_options *options = &outline->options;
@@ -92,6 +105,8 @@ static enum oatrace_status add_parts(struct oat_outline *outline, struct oatrace
 		};
 
 		if (!oat_stream_is_chosen(file, stream, options->device, options->unit, options->pass))
+			continue;
+		if (!outline->view->scope && is_only_for_queries(file, i))
 			continue;
 		if (outline->view->scope)
 			OAT_TRY(outline->view->scope(file, i, &outline->arena, &part.scope, err));

@@ -87,7 +87,7 @@ bool oat_snapshot_layout_resolve(struct oat_snapshot_layout *layout, const struc
 		struct oat_field *field = &layout->raw[layout->delta_count + fact];
 
 		snprintf(field->name, sizeof field->name, "%s",
-			 has_fact(layout, fact) ? oat_query_fact_names[fact] : "");
+			 has_fact(layout, fact) ? oat_query_fact_names[fact] : "(unknown)");
 	}
 	return true;
 }

@@ -54,7 +54,7 @@ struct oat_snapshot_layout {
 	struct oat_stored_register registers[OAT_MAX_SNAPSHOT_REGISTERS];
 
 	/* Derived by oat_snapshot_layout_resolve(). */
-	struct oat_field raw[OAT_MAX_RAW]; /* the stream's counters, other registers, then the facts: "" if unknown */
+	struct oat_field raw[OAT_MAX_RAW]; /* the stream's counters, other registers, then the facts */
 	uint32_t delta_count;		   /* of those that come before the facts */
 	int id_at, context_at, rpstat_at;  /* bytes, or -1 */
 };

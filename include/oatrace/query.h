@@ -227,7 +227,7 @@ struct oatrace_query_result {
 	size_t size;
 	uint64_t number;		      /* counts the begins of all types, from 1 */
 	struct oatrace_cell context;	      /* the hardware's id, or OATRACE_CONTEXT_NONE */
-	struct oatrace_cell start_ns, end_ns; /* from oatrace_queries_open() */
+	struct oatrace_cell start_ns, end_ns; /* from the first oatrace_query_begin() */
 	uint32_t flags;			      /* a mask of enum oatrace_flag */
 };
 

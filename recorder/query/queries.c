@@ -41,9 +41,7 @@ static enum oatrace_status open_gpu(struct oatrace_queries *queries, struct oatr
 						       .has_context = true,
 						       .context = options->context,
 						       .holds_preemption = options->hold_preemption };
-	int code = oat_oa_correlate(&queries->oa, &queries->origin);
-
-	return code ? oat_gpu_fail(gpu, code, "read the GPU's clock", err) : OATRACE_OK;
+	return OATRACE_OK;
 }
 
 static enum oatrace_status open_queries(struct oatrace_queries *queries, const struct oatrace_queries_options *theirs,

@@ -26,14 +26,18 @@ static void spoil(struct oat_query_lane *lane, enum oat_query_failure cause)
 	lane->spoiled_by = cause;
 }
 
+static enum oatrace_status correlate(const struct oat_oa *oa, struct oat_correlation *now, struct oatrace_error *err)
+{
+	int code = oat_oa_correlate(oa, now);
+
+	return code ? oat_gpu_fail(oa->gpu, code, "read the GPU's clock", err) : OATRACE_OK;
+}
+
 static enum oatrace_status read_clock(struct oat_query_lane *lane, struct oatrace_error *err)
 {
-	const struct oat_oa *oa = &lane->queries->oa;
 	struct oat_correlation now;
-	int code = oat_oa_correlate(oa, &now);
 
-	if (code)
-		return oat_gpu_fail(oa->gpu, code, "read the GPU's clock", err);
+	OAT_TRY(correlate(&lane->queries->oa, &now, err));
 	bool has_jumped = oat_intake_correlate(lane->intake, &now);
 
 	if (has_jumped && !oat_lane_is_idle(lane))
@@ -115,6 +119,8 @@ static enum oatrace_status start(struct oat_query_lane *lane, struct oatrace_err
 {
 	struct oatrace_queries *queries = lane->queries;
 
+	if (!queries->lanes.count)
+		OAT_TRY(correlate(&queries->oa, &queries->origin, err));
 	if (queries->lanes.count == OAT_MAX_STREAMS)
 		return oat_fail(err, OATRACE_ERR_LIMIT, "at most %d types of query can be used; open the queries anew",
 				OAT_MAX_STREAMS);
