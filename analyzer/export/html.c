@@ -91,7 +91,7 @@ static enum oatrace_status put_verdict(struct oat_buffer *json, const struct oat
 {
 	struct oatrace_verdict verdict = { .size = sizeof verdict };
 
-	OAT_TRY(oatrace_verdict(sources->file, &sources->outline.options, &verdict, err));
+	OAT_TRY(oatrace_classify(sources->file, &sources->outline.options, &verdict, err));
 	oat_buffer_printf(json, "\"verdict\":{\"isKnown\":%s,",
 			  verdict.bottleneck > OATRACE_TOO_SHORT ? "true" : "false");
 	oat_put_clipped(json, "name", verdict.name, LINE_SIZE);

@@ -388,8 +388,8 @@ static enum oatrace_status read_pass(struct oat_judge *judge, const struct oat_s
 	return status;
 }
 
-enum oatrace_status oatrace_verdict(struct oatrace_file *file, const struct oatrace_report_options *options,
-				    struct oatrace_verdict *verdict, struct oatrace_error *err)
+enum oatrace_status oatrace_classify(struct oatrace_file *file, const struct oatrace_report_options *options,
+				     struct oatrace_verdict *verdict, struct oatrace_error *err)
 {
 	enum oatrace_status status = OATRACE_OK;
 	struct oat_judge judge = { 0 };

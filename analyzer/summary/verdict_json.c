@@ -25,7 +25,7 @@ static enum oatrace_status read_file(struct verdict_report *report, const struct
 	requests->options.view = "total";
 	OAT_TRY(oat_report_together(&file, 1, requests, is_alone ? 2 : 1, &report->coverage, err));
 	if (!is_alone)
-		return oatrace_verdict(file, options, &report->verdict, err);
+		return oatrace_classify(file, options, &report->verdict, err);
 	OAT_TRY(oat_judge_add(&report->judge, &report->subject, &report->total, err));
 	oat_judge_decide(&report->judge, &report->subject, &report->verdict);
 	return OATRACE_OK;

@@ -37,8 +37,9 @@ struct oatrace_verdict {
 };
 
 /* Reads the counters once. Set verdict->size first. A file without counters gets OATRACE_CANNOT_TELL, not an error. */
-OATRACE_API enum oatrace_status oatrace_verdict(struct oatrace_file *file, const struct oatrace_report_options *options,
-						struct oatrace_verdict *verdict, struct oatrace_error *err);
+OATRACE_API enum oatrace_status oatrace_classify(struct oatrace_file *file,
+						 const struct oatrace_report_options *options,
+						 struct oatrace_verdict *verdict, struct oatrace_error *err);
 
 enum oatrace_charset { OATRACE_ASCII, OATRACE_UTF8 }; /* of the sparklines */
 
