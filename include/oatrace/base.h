@@ -20,8 +20,10 @@
 #endif
 #ifdef __GNUC__
 #define OATRACE_API OATRACE_LINKAGE __attribute__((visibility("default")))
+#define OATRACE_EXTENSION __extension__ /* C99 has no unnamed members */
 #else
 #define OATRACE_API OATRACE_LINKAGE
+#define OATRACE_EXTENSION
 #endif
 
 enum oatrace_status {

@@ -33,7 +33,7 @@ struct oatrace_column {
 };
 
 struct oatrace_cell {
-	union {
+	OATRACE_EXTENSION union {
 		uint64_t integer;
 		double real;
 		const char *text;
