@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.22)
 project(oatrace VERSION 0.1.0 DESCRIPTION "Recorder and offline analyzer for Intel GPU counters" LANGUAGES C)
 
 option(OATRACE_RECORDER "Build the recorder and the simulator, which need Linux and libdrm" ON)
@@ -30,7 +30,10 @@ if(OATRACE_SANITIZE)
   add_link_options(-fsanitize=${OATRACE_SANITIZE})
 endif()
 
+set(recorder_headers "devices|mark|query|record") # the public headers whose functions need the recorder
+
 include(cmake/library.cmake)
+include(cmake/linking.cmake)
 add_subdirectory(cli)
 if(OATRACE_RECORDER AND EXISTS ${PROJECT_SOURCE_DIR}/simulator/CMakeLists.txt)
   add_subdirectory(simulator)
@@ -40,3 +43,5 @@ if(OATRACE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/install.cmake)
+include(cmake/package.cmake)

@@ -1,4 +1,4 @@
-# A script: fills in PAGE/index.html with the styles, the scripts and DYGRAPHS, and writes it to OUTPUT as a C array.
+# A script: fills in PAGE/index.html with the styles, the scripts, DYGRAPHS and its NOTICE, as a C array in OUTPUT.
 cmake_minimum_required(VERSION 3.18)
 
 # How a Content-Security-Policy names an inline script or style: by its SHA-256 in base64.
@@ -17,26 +17,14 @@ function(policy_source result text)
   set(${result} "'sha256-${base64}='" PARENT_SCOPE)
 endfunction()
 
-# The licence lies beside the script in a release, above it in npm's package, and among the documents in Debian's.
-function(read_licence result)
-  get_filename_component(folder ${DYGRAPHS} DIRECTORY)
-  set(text "dygraphs is under the MIT licence; its script in this page says where to read that.")
-  foreach(place ../../doc/libjs-dygraphs/copyright ../LICENSE.txt LICENSE.txt)
-    if(EXISTS ${folder}/${place})
-      file(READ ${folder}/${place} text)
-    endif()
-  endforeach()
-  string(REPLACE "&" "&amp;" text "${text}")
-  string(REPLACE "<" "&lt;" text "${text}")
-  set(${result} "${text}" PARENT_SCOPE)
-endfunction()
-
 set(page "")
 if(DYGRAPHS)
   file(READ ${DYGRAPHS} dygraphs)
   string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" dygraphs "${dygraphs}")
   string(REGEX REPLACE "<(/script|!--)" "\\\\x3c\\1" dygraphs "${dygraphs}")
-  read_licence(licence)
+  file(READ ${NOTICE} licence)
+  string(REPLACE "&" "&amp;" licence "${licence}")
+  string(REPLACE "<" "&lt;" licence "${licence}")
   file(READ ${PAGE}/style.css style)
   file(GLOB scripts ${PAGE}/*.js)
   foreach(path ${scripts})

@@ -25,6 +25,9 @@ foreach(folder ${library_folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   list(APPEND library_sources ${sources})
 endforeach()
+if(NOT OATRACE_RECORDER)
+  list(FILTER library_sources EXCLUDE REGEX "/query_commands\\.c$") # it serves only live queries
+endif()
 
 add_library(oatrace_objects OBJECT ${library_sources})
 target_include_directories(oatrace_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -10,7 +10,7 @@ target_link_options(oatrace-simulator PRIVATE -fno-sanitize=all -Wl,-z,now,-z,de
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(oatrace-simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
-file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(oatrace PRIVATE OATRACE_BINDIR_TO_LIBDIR="${installed}")
+file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/oatrace)
+target_compile_definitions(oatrace PRIVATE OATRACE_BINDIR_TO_SIMULATOR="${installed}")
 add_dependencies(oatrace oatrace-simulator)
-install(TARGETS oatrace-simulator LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS oatrace-simulator LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/oatrace)

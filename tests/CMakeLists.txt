@@ -1,9 +1,21 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(PYTHON3 python3 REQUIRED)
 
+# Like file(GLOB), but a build without the recorder leaves out the files that need it or the simulator.
+function(find_sources result pattern)
+  file(GLOB found CONFIGURE_DEPENDS ${pattern})
+  foreach(source ${found})
+    file(STRINGS ${source} needs REGEX "#include .(recorder/|simulator/|oatrace/(${recorder_headers})\\.h)")
+    if(NOT OATRACE_RECORDER AND (needs OR source MATCHES "/sim_[^/]*$"))
+      list(REMOVE_ITEM found ${source})
+    endif()
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # unit/test_*.c are cmocka programs; the other files of unit/ are helpers that they share.
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
-file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.c)
+find_sources(unit_tests unit/test_*.c)
+find_sources(unit_helpers unit/*.c)
 list(FILTER unit_helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(test_support STATIC ${unit_helpers} $<TARGET_OBJECTS:oatrace_objects>)
 target_link_libraries(test_support PUBLIC $<TARGET_PROPERTY:oatrace_objects,INTERFACE_LINK_LIBRARIES> PkgConfig::CMOCKA)
@@ -20,7 +32,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 # programs/*.c are small programs that the command-line tests run.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+find_sources(programs programs/*.c)
 foreach(source ${programs})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -12,10 +12,10 @@
 
 #define LIBRARY "liboatrace-simulator.so"
 
-/* Beside the program in a build folder, and in the library folder once installed. */
+/* Beside the program in a build folder, and below the library folder once installed. */
 static bool find_library(char path[PATH_MAX])
 {
-	static const char *const folders[] = { ".", OATRACE_BINDIR_TO_LIBDIR };
+	static const char *const folders[] = { ".", OATRACE_BINDIR_TO_SIMULATOR };
 	char program[PATH_MAX], candidate[2 * PATH_MAX];
 
 	if (!realpath("/proc/self/exe", program))

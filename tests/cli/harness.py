@@ -4,6 +4,7 @@ import functools
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,15 @@ THOROUGH = bool(os.environ.get("OATRACE_THOROUGH"))  # larger inputs, for a run 
 REFERENCE = Path(os.environ["OATRACE_REFERENCE"]).resolve() if os.environ.get("OATRACE_REFERENCE") else None
 METRICS = REFERENCE / "metrics" if REFERENCE else None
 
+
+def setting(name):
+    """A variable of the build's CMake cache."""
+    return re.search(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+RECORDER = setting("OATRACE_RECORDER").upper() not in ("OFF", "NO", "FALSE", "N", "0")
+
+needs_recorder = unittest.skipUnless(RECORDER, "this build has no recorder")
 needs_reference = unittest.skipUnless(REFERENCE, "configure with -DOATRACE_REFERENCE=FOLDER")
 
 
@@ -65,6 +75,8 @@ class Case(unittest.TestCase):
         return result
 
     def oatrace(self, *arguments, **options):
+        if not RECORDER and arguments[:1] == ("simulate",):
+            self.skipTest("this build has no simulator")
         return self.run_program(OATRACE, *arguments, **options)
 
     def table(self, *arguments, **options):

@@ -23,6 +23,7 @@ def own_set(symbol, guid, flex, counter):
       <register_config type="FLEX"><register type="FLEX" address="0xe458" value="{flex}"/></register_config></set>"""
 
 
+@harness.needs_recorder
 class RecorderCase(harness.Case):
     """Each test has its own place for control sockets, so that it never meets another test's recorder."""
 

@@ -21,6 +21,7 @@ PEC = [(0x13000, 0x605), (0x13008, 0x606), (0x13010, 0x604), (0x13018, 0x3e00), 
 BUFFERS = []
 
 
+@harness.needs_recorder
 class Case(harness.Case):
     def call(self, options, function, *arguments, **more):
         """Runs a function of the test file under `oatrace simulate OPTIONS`, and returns its result."""
