@@ -144,14 +144,13 @@ enum oatrace_status oat_export_html(struct oatrace_file *file, const struct oatr
 				    const struct oat_sink *sink, struct oatrace_error *err)
 {
 	struct oat_buffer page = { 0 };
-	struct oat_sources sources = { .file = file, .outline.options.size = sizeof sources.outline.options };
-	bool has_only_stalls = !file->metadata.streams.count && oatrace_stall_stream_count(file);
+	struct oat_sources sources;
 
 	if (!*oat_html_page)
 		return oat_fail(err, OATRACE_ERR_UNSUPPORTED,
 				"this oatrace was built without dygraphs, which draws the page; install libjs-dygraphs "
 				"or give CMake -DOATRACE_DYGRAPHS=/path/to/dygraph.min.js, and build it again");
-	enum oatrace_status status = has_only_stalls ? OATRACE_OK : oat_sources_find(&sources, file, options, err);
+	enum oatrace_status status = oat_sources_find(&sources, file, options, oatrace_stall_stream_count(file), err);
 
 	oat_buffer_text(&page, (const char *)oat_html_page);
 	if (status == OATRACE_OK)

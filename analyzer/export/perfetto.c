@@ -395,7 +395,7 @@ enum oatrace_status oat_export_perfetto(struct oatrace_file *file, const struct 
 					const struct oat_sink *sink, struct oatrace_error *err)
 {
 	struct exporter exporter = { .sink = sink };
-	enum oatrace_status status = oat_sources_find(&exporter.sources, file, options, err);
+	enum oatrace_status status = oat_sources_find(&exporter.sources, file, options, false, err);
 
 	if (status == OATRACE_OK)
 		status = put_trace(&exporter, &options->notes, err);

@@ -11,7 +11,7 @@
 #include "format/query_packets.h"
 
 /* Each thread holds megabytes of rows, and more than these would only wait for the one that is delivering. */
-enum { MOST_THREADS = 3 };
+enum { MOST_THREADS = 2 };
 
 /* Whether a report's list of counters can ask for this one and get nothing else. */
 static bool can_be_listed(const char *symbol)
@@ -91,7 +91,8 @@ static enum oatrace_status find_times(const struct oat_sources *sources, struct 
 }
 
 enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace_file *file,
-				     const struct oatrace_convert_options *options, struct oatrace_error *err)
+				     const struct oatrace_convert_options *options, bool may_be_none,
+				     struct oatrace_error *err)
 {
 	const struct oatrace_report_options chosen = { .size = sizeof chosen,
 						       .view = "sample",
@@ -106,7 +107,10 @@ enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace
 	bool has_source[OAT_MAX_STREAMS] = { false }; /* by pass */
 	uint64_t longest_ns = 0;
 
-	*sources = (struct oat_sources){ .file = file };
+	*sources = (struct oat_sources){ .file = file, .threads = file->options.threads, .outline.options = chosen };
+	file->options.threads = OAT_MIN(sources->threads, (unsigned)MOST_THREADS);
+	if (may_be_none && !file->metadata.streams.count)
+		return OATRACE_OK;
 	OAT_TRY(oat_outline_make(outline, &file, 1, &chosen, false, err));
 	sources->items = OAT_NEW(&outline->arena, struct oat_source, outline->parts.count);
 	if (!sources->items)
@@ -137,6 +141,7 @@ enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace
 
 void oat_sources_free(struct oat_sources *sources)
 {
+	sources->file->options.threads = sources->threads;
 	oat_outline_free(&sources->outline);
 }
 
@@ -231,19 +236,16 @@ static void add_request(struct play *play, const char *view, const struct oat_ta
 static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
 {
 	struct oatrace_file *file = play->sources->file;
-	unsigned threads = file->options.threads;
 
 	for (size_t i = 0; i < play->audience->tap_count; i++)
 		add_request(play, play->audience->taps[i].view, &play->audience->taps[i], OAT_SLICE_GAP);
 	add_request(play, "span", NULL, OAT_SLICE_CONTEXT);
 	if (play->source->has_queries)
 		add_request(play, "query", NULL, OAT_SLICE_QUERY);
-	file->options.threads = OAT_MIN(threads, (unsigned)MOST_THREADS);
 	enum oatrace_status status =
 		play->lacks_memory ? oat_no_memory(err)
 				   : oat_report_together(&file, 1, play->requests, play->count, coverage, err);
 
-	file->options.threads = threads;
 	for (size_t i = 0; i < play->count; i++)
 		oat_buffer_free(&play->relays[i].counters);
 	if (play->failure.status && err)

@@ -27,6 +27,7 @@ struct oat_source {
 
 struct oat_sources {
 	struct oatrace_file *file;
+	unsigned threads;	    /* the file's own number, which is lowered until the sources are freed */
 	struct oat_outline outline; /* its options hold the window and the choice of streams */
 	struct oat_source *items;
 	size_t count;
@@ -34,7 +35,8 @@ struct oat_sources {
 
 /* Finds the chosen streams that reach into the window. Free them even after a failure. */
 enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace_file *file,
-				     const struct oatrace_convert_options *options, struct oatrace_error *err);
+				     const struct oatrace_convert_options *options, bool may_be_none,
+				     struct oatrace_error *err);
 void oat_sources_free(struct oat_sources *sources);
 
 enum oat_slice_kind { OAT_SLICE_GAP, OAT_SLICE_CONTEXT, OAT_SLICE_MARKER, OAT_SLICE_POINT, OAT_SLICE_QUERY };

@@ -195,7 +195,7 @@ class Page(ExportCase):
 
     def test_thousands_of_counters_and_long_names_fit_and_the_page_says_what_is_missing(self):
         ranges = [(f"{n}" + "<" * 240, n * 10_000, n * 10_000 + 300_000) for n in range(20_000)]
-        self.open(self.fixture(capture_with_gap(3000), ranges, counters=4000))
+        self.open(self.fixture(capture_with_gap(9000), ranges, counters=4000))
         self.assert_frugal("convert", "run.oat", "-o", "again.html", "--threads", 16)
         left_out, = re.findall(r"([\d,]+) counters are left out", self.text("#thinned"))
         self.assertEqual(int(left_out.replace(",", "")) + len(self.browser.each("#counters tr", "0")),
