@@ -5,6 +5,7 @@
 #include "analyzer/export/html_source.h"
 #include "analyzer/export/html_stalls.h"
 #include "analyzer/export/html_text.h"
+#include "analyzer/subject.h"
 #include "engine/counters.h"
 #include "html_page.h"
 #include "oatrace/stalls.h"
@@ -55,11 +56,6 @@ static size_t feature_key_counters(struct oat_source *source, bool is_featured[O
 	return featured;
 }
 
-static bool is_same_unit(const struct oat_source *a, const struct oat_source *b)
-{
-	return a->device == b->device && !strcmp(a->stream->unit, b->stream->unit);
-}
-
 static enum oatrace_status put_sources(struct oat_buffer *json, const struct oat_sources *sources,
 				       struct oatrace_error *err)
 {
@@ -71,7 +67,8 @@ static enum oatrace_status put_sources(struct oat_buffer *json, const struct oat
 	oat_buffer_printf(json, "\"unshownSources\":%zu,\"sources\":[", sources->count - count);
 	for (struct oat_source *source = sources->items; source < sources->items + count; source++) {
 		struct oat_allowance allowance = { PLOT_BYTES / count, LANE_BYTES / count, TABLE_BYTES / count };
-		bool is_first_pass = source == sources->items || !is_same_unit(source - 1, source);
+		bool is_first_pass = source == sources->items || !oat_is_same_unit(source - 1, source) ||
+				     source[-1].stream->pass >= source->stream->pass;
 
 		if (is_first_pass)
 			memset(is_featured, 0, sizeof is_featured);
@@ -86,6 +83,23 @@ static enum oatrace_status put_sources(struct oat_buffer *json, const struct oat
 	return OATRACE_OK;
 }
 
+/* Says which unit the verdict is about, where there is a choice. */
+static enum oatrace_status put_subject(struct oat_buffer *json, const struct oat_sources *sources,
+				       struct oatrace_error *err)
+{
+	struct oat_subject subject;
+	char text[LINE_SIZE] = "";
+
+	OAT_TRY(oat_subject_find(&subject, sources->file, &sources->outline.options, err));
+	if (subject.stream && oat_subject_other(&subject))
+		snprintf(text, sizeof text, "the %s unit of %s", subject.stream->unit, subject.device->pci_address);
+	oat_put_clipped(json, "subject", text, LINE_SIZE);
+	snprintf(text, sizeof text, "%s%s", subject.device ? subject.device->name : "",
+		 subject.device && subject.device->simulated ? " (simulated)" : "");
+	oat_put_clipped(json, "device", text, LINE_SIZE);
+	return OATRACE_OK;
+}
+
 static enum oatrace_status put_verdict(struct oat_buffer *json, const struct oat_sources *sources,
 				       struct oatrace_error *err)
 {
@@ -94,6 +108,7 @@ static enum oatrace_status put_verdict(struct oat_buffer *json, const struct oat
 	OAT_TRY(oatrace_classify(sources->file, &sources->outline.options, &verdict, err));
 	oat_buffer_printf(json, "\"verdict\":{\"isKnown\":%s,",
 			  verdict.bottleneck > OATRACE_TOO_SHORT ? "true" : "false");
+	OAT_TRY(put_subject(json, sources, err));
 	oat_put_clipped(json, "name", verdict.name, LINE_SIZE);
 	oat_put_clipped(json, "sentence", verdict.sentence, LINE_SIZE);
 	oat_put_clipped(json, "lacking", verdict.lacking, LINE_SIZE);

@@ -13,6 +13,8 @@
 /* Each thread holds megabytes of rows, and more than these would only wait for the one that is delivering. */
 enum { MOST_THREADS = 2 };
 
+static const char exported_unit[] = "(being exported)";
+
 /* Whether a report's list of counters can ask for this one and get nothing else. */
 static bool can_be_listed(const char *symbol)
 {
@@ -42,20 +44,27 @@ static enum oatrace_status find_tracks(struct oat_outline *outline, const struct
 	return OATRACE_OK;
 }
 
-static enum oatrace_status find_label(struct oat_outline *outline, const struct oat_part *part,
-				      struct oat_source *source, struct oatrace_error *err)
+/* Names whatever differs between the sources. A host's queries can use several sets within one pass. */
+static enum oatrace_status find_label(struct oat_sources *sources, struct oat_source *source, struct oatrace_error *err)
 {
-	source->label = "";
-	for (size_t i = 0; source->label && i < outline->place_count; i++) {
-		const struct oatrace_column *column = &outline->columns.items[i];
-		const char *comma = i ? ", " : "";
+	bool device_varies = false, unit_varies = false, pass_varies = false, has_twin = false;
+	const struct oat_stream *stream = source->stream;
+	char pass[32];
 
-		source->label =
-			column->type == OATRACE_TEXT
-				? oat_arena_printf(&outline->arena, "%s%s%s", source->label, comma, part->place[i].text)
-				: oat_arena_printf(&outline->arena, "%s%s%s %u", source->label, comma, column->name,
-						   (unsigned)part->place[i].integer);
+	for (const struct oat_source *other = sources->items; other < sources->items + sources->count; other++) {
+		device_varies |= other->device != source->device;
+		unit_varies |= strcmp(other->stream->unit, stream->unit) != 0;
+		pass_varies |= other->stream->pass != stream->pass;
+		has_twin |= other != source && oat_is_same_unit(other, source) && other->stream->pass == stream->pass;
 	}
+	snprintf(pass, sizeof pass, "pass %u", stream->pass + 1);
+	const char *parts[] = { device_varies ? source->device->pci_address : "", unit_varies ? stream->unit : "",
+				pass_varies ? pass : "", has_twin ? stream->set.symbol : "" };
+
+	source->label = "";
+	for (size_t i = 0; source->label && i < OAT_COUNT(parts); i++)
+		source->label = oat_arena_printf(&sources->outline.arena, "%s%s%s", source->label,
+						 *source->label && *parts[i] ? ", " : "", parts[i]);
 	return source->label ? OATRACE_OK : oat_no_memory(err);
 }
 
@@ -90,6 +99,58 @@ static enum oatrace_status find_times(const struct oat_sources *sources, struct 
 	return OATRACE_OK;
 }
 
+/* Adds a stream if it reaches into the window. `part` is NULL for one that has only queries. */
+static enum oatrace_status add_source(struct oat_sources *sources, uint32_t index, const struct oat_part *part,
+				      uint64_t *longest_ns, struct oatrace_error *err)
+{
+	const struct oat_stream *stream = sources->file->metadata.streams.items[index];
+	struct oat_source source = { .stream_index = index,
+				     .stream = stream,
+				     .device = sources->file->metadata.devices.items[stream->device],
+				     .has_reports = part,
+				     .has_markers = true };
+
+	OAT_TRY(find_times(sources, &source, err));
+	*longest_ns = OAT_MAX(*longest_ns, source.to_ns);
+	if (source.from_ns && source.from_ns >= source.to_ns)
+		return OATRACE_OK;
+	for (size_t i = 0; i < sources->count; i++)
+		source.has_markers &= sources->items[i].stream->pass != stream->pass;
+	if (part)
+		OAT_TRY(find_tracks(&sources->outline, part, &source, err));
+	sources->items[sources->count++] = source;
+	return OATRACE_OK;
+}
+
+static enum oatrace_status add_sources(struct oat_sources *sources, struct oatrace_error *err)
+{
+	const struct oat_outline *outline = &sources->outline;
+	const struct oatrace_report_options *options = &outline->options;
+	const struct oatrace_file *file = sources->file;
+	bool is_part[OAT_MAX_STREAMS] = { false };
+	uint64_t longest_ns = 0;
+
+	for (size_t i = 0; i < outline->parts.count; i++) {
+		const struct oat_part *part = &outline->parts.items[i];
+
+		is_part[part->stream_index] = part->stream->period || !oat_query_total(file, part->stream_index);
+		if (is_part[part->stream_index])
+			OAT_TRY(add_source(sources, part->stream_index, part, &longest_ns, err));
+	}
+	for (uint32_t i = 0; i < file->metadata.streams.count; i++) {
+		if (!is_part[i] && oat_stream_is_chosen(file, file->metadata.streams.items[i], options->device,
+							options->unit, options->pass))
+			OAT_TRY(add_source(sources, i, NULL, &longest_ns, err));
+	}
+	if (!sources->count)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"%s ends at %s, before the window begins; give an earlier --from", file->input.name,
+				oatrace_time_phrase(longest_ns).text);
+	for (size_t i = 0; i < sources->count; i++)
+		OAT_TRY(find_label(sources, &sources->items[i], err));
+	return OATRACE_OK;
+}
+
 enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace_file *file,
 				     const struct oatrace_convert_options *options, bool may_be_none,
 				     struct oatrace_error *err)
@@ -103,40 +164,14 @@ enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace
 						       .device = options->device,
 						       .pass = options->pass,
 						       .notes = options->notes };
-	struct oat_outline *outline = &sources->outline;
-	bool has_source[OAT_MAX_STREAMS] = { false }; /* by pass */
-	uint64_t longest_ns = 0;
 
 	*sources = (struct oat_sources){ .file = file, .threads = file->options.threads, .outline.options = chosen };
 	file->options.threads = OAT_MIN(sources->threads, (unsigned)MOST_THREADS);
 	if (may_be_none && !file->metadata.streams.count)
 		return OATRACE_OK;
-	OAT_TRY(oat_outline_make(outline, &file, 1, &chosen, false, err));
-	sources->items = OAT_NEW(&outline->arena, struct oat_source, outline->parts.count);
-	if (!sources->items)
-		return oat_no_memory(err);
-	for (const struct oat_part *part = outline->parts.items; part < outline->parts.items + outline->parts.count;
-	     part++) {
-		uint32_t pass = part->stream->pass;
-		struct oat_source source = { .stream_index = part->stream_index,
-					     .stream = part->stream,
-					     .device = file->metadata.devices.items[part->stream->device],
-					     .has_markers = !has_source[pass] };
-
-		OAT_TRY(find_times(sources, &source, err));
-		longest_ns = OAT_MAX(longest_ns, source.to_ns);
-		if (source.from_ns && source.from_ns >= source.to_ns)
-			continue;
-		OAT_TRY(find_label(outline, part, &source, err));
-		OAT_TRY(find_tracks(outline, part, &source, err));
-		has_source[pass] = true;
-		sources->items[sources->count++] = source;
-	}
-	if (!sources->count)
-		return oat_fail(err, OATRACE_ERR_ARGUMENT,
-				"%s ends at %s, before the window begins; give an earlier --from", file->input.name,
-				oatrace_time_phrase(longest_ns).text);
-	return OATRACE_OK;
+	OAT_TRY(oat_outline_make(&sources->outline, &file, 1, &chosen, false, err));
+	sources->items = OAT_NEW(&sources->outline.arena, struct oat_source, file->metadata.streams.count);
+	return sources->items ? add_sources(sources, err) : oat_no_memory(err);
 }
 
 void oat_sources_free(struct oat_sources *sources)
@@ -225,27 +260,39 @@ static void add_request(struct play *play, const char *view, const struct oat_ta
 	request->options = play->sources->outline.options;
 	request->options.view = view;
 	request->options.counters = oat_buffer_string(&relay->counters);
-	request->options.device = play->source->device->pci_address;
-	request->options.unit = play->source->stream->unit;
-	request->options.pass = play->source->stream->pass + 1;
+	request->options.unit = exported_unit;
 	request->options.notes.note = NULL;
 	request->output = (struct oatrace_output){ .columns = take_columns, .rows = take_rows, .user = relay };
 	play->lacks_memory |= relay->counters.failed;
 }
 
-static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
+/* A report chooses its streams by unit, which several may share. So while it runs, ours has a unit of its own. */
+static enum oatrace_status report_on_source(struct play *play, struct oatrace_coverage *coverage,
+					    struct oatrace_error *err)
 {
 	struct oatrace_file *file = play->sources->file;
+	struct oat_stream *stream = file->metadata.streams.items[play->source->stream_index];
+	const char *unit = stream->unit;
 
-	for (size_t i = 0; i < play->audience->tap_count; i++)
+	stream->unit = exported_unit;
+	enum oatrace_status status = oat_report_together(&file, 1, play->requests, play->count, coverage, err);
+
+	stream->unit = unit;
+	return status;
+}
+
+static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
+{
+	enum oatrace_status status = OATRACE_OK;
+
+	for (size_t i = 0; play->source->has_reports && i < play->audience->tap_count; i++)
 		add_request(play, play->audience->taps[i].view, &play->audience->taps[i], OAT_SLICE_GAP);
-	add_request(play, "span", NULL, OAT_SLICE_CONTEXT);
+	if (play->source->has_reports)
+		add_request(play, "span", NULL, OAT_SLICE_CONTEXT);
 	if (play->source->has_queries)
 		add_request(play, "query", NULL, OAT_SLICE_QUERY);
-	enum oatrace_status status =
-		play->lacks_memory ? oat_no_memory(err)
-				   : oat_report_together(&file, 1, play->requests, play->count, coverage, err);
-
+	if (play->count)
+		status = play->lacks_memory ? oat_no_memory(err) : report_on_source(play, coverage, err);
 	for (size_t i = 0; i < play->count; i++)
 		oat_buffer_free(&play->relays[i].counters);
 	if (play->failure.status && err)

@@ -18,7 +18,7 @@ struct oat_source {
 	const struct oat_device *device;
 	const char *label; /* tells it from the others, as in "media, pass 2"; "" if there are none */
 	bool has_markers;  /* those of a pass go with its first source */
-	bool has_queries;
+	bool has_reports, has_queries;
 	uint64_t origin; /* the tick that is time 0 */
 	uint64_t from_ns, to_ns;
 	struct oat_track *tracks;
@@ -38,6 +38,11 @@ enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace
 				     const struct oatrace_convert_options *options, bool may_be_none,
 				     struct oatrace_error *err);
 void oat_sources_free(struct oat_sources *sources);
+
+static inline bool oat_is_same_unit(const struct oat_source *a, const struct oat_source *b)
+{
+	return a->device == b->device && !strcmp(a->stream->unit, b->stream->unit);
+}
 
 enum oat_slice_kind { OAT_SLICE_GAP, OAT_SLICE_CONTEXT, OAT_SLICE_MARKER, OAT_SLICE_POINT, OAT_SLICE_QUERY };
 enum { OAT_SLICE_KINDS = OAT_SLICE_QUERY + 1 };

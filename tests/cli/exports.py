@@ -48,6 +48,13 @@ class ExportCase(RecorderCase):
         self.define_sets(*(own_set(f"Set{n}", f"0000000{n}-0000-0000-0000-000000000000", flex, f"Count{n}")
                            for n, flex in ((1, "0x804704"), (2, "0xa04904"))))
 
+    def record_queries(self):
+        """Writes run.oat, with overlapping queries of three types in one pass, and returns them as slices."""
+        self.oatrace("simulate", "-g", "tglgt2", "--", harness.BUILD / "oatrace-query-example", "-o", "run.oat", "-m",
+                     "Basic,PipelineStatistics,Raw")
+        return [(f"query {row['query']}", int(row["start_ns"]), int(row["end_ns"]))
+                for row in self.table("report", "run.oat", "--by", "query", "-c", "coverage")]
+
     def export(self, file, name, *options, **more):
         self.oatrace("convert", file, "-o", name, *options, **more)
         return self.dir / name

@@ -211,6 +211,14 @@ class Page(ExportCase):
         self.assertEqual(list(self.read(50 * MS)), ["Count1 (pass 1)", "Count2 (pass 2)"])
         self.assertEqual(self.window()[0], 10 * MS)
 
+    def test_queries_have_lanes(self):
+        name, start, end = self.record_queries()[0]
+        self.open("run.oat")
+        self.zoom(start, end)
+        self.browser.evaluate("scrollTo(0, 0)")
+        self.assertEqual(sorted(self.browser.each("#lanes h3")), ["Basic", "PipelineStatistics", "Raw"])
+        self.assertEqual(self.tip((start + end) / 2, ".lane.query").split("\n")[0], name)
+
     def test_a_cut_file_says_so(self):
         data = (self.dir / capture_with_gap().write(self.dir / "run.igt")).read_bytes()
         (self.dir / "run.igt").write_bytes(data[:len(data) // 2 + 1])

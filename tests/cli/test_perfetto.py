@@ -160,6 +160,23 @@ class TraceProcessor(ExportCase):
             self.assertEqual([item.name for item in self.slices[f"Marked points (pass {number})"]], ["go"])
         self.assertLess(self.values["Count1 (pass 1)"][-1][0], self.values["Count2 (pass 2)"][0][0])
 
+    def test_every_query_is_a_slice_on_the_track_of_its_set(self):
+        queries = self.record_queries()
+        self.load(self.export("run.oat", "run.pftrace"))
+        origin = min(item.start for item in self.slices["Queries (Basic)"]) - min(start for _, start, _ in queries)
+        for name, first in (("Basic", 0), ("PipelineStatistics", 24), ("Raw", 48)):
+            self.assert_slices(f"Queries ({name})", queries[first:first + 24], origin, slack=MS // 10)
+
+    def test_two_gpus_share_one_clock(self):
+        self.record("-g mtlgt2 --machine second-gpu", "-d 0000:00:02.0,0000:04:00.0 -t 50ms")
+        self.load(self.export("oatrace.oat", "run.pftrace", "-c", "GpuBusy"))
+        origins = []
+        for device in ("0000:00:02.0", "0000:04:00.0"):
+            rows = self.table("report", "oatrace.oat", "--by", "sample", "-c", "GpuBusy", "--device", device)
+            origins.append(self.values[f"GpuBusy ({device})"][0][0] - int(rows[0]["start_ns"]))
+            self.assert_track(f"GpuBusy ({device})", rows, "GpuBusy", origins[-1], slack=MS // 100)
+        self.assertAlmostEqual(*origins, delta=MS // 100)
+
 
 class Export(ExportCase):
     def test_the_bytes_do_not_depend_on_the_threads(self):

@@ -2,7 +2,7 @@
 /* global Timeline, barsOf, byId, colour, element, grouped, quantity, seriesOf */
 
 /** @param {Recording} recording */
-function showFacts({ file, program, damage, sources }) {
+function showFacts({ file, program, damage, sources, verdict }) {
   /** @type {[string, (source: Source) => string][]} */
   const facts = [
     ["Program", () => program],
@@ -10,13 +10,14 @@ function showFacts({ file, program, damage, sources }) {
       device + (eus ? `, ${eus} EUs` : "") + (isSimulated ? " (simulated)" : "")],
     ["Metric set", (source) => source.set],
     ["Period", (source) => (source.period ? quantity(source.period, "ns") : "")],
-    ["Duration", (source) => quantity(source.to - source.from, "ns")],
+    ["Duration", () => quantity(Math.max(...sources.map(({ from, to }) => to - from)), "ns")],
     ["Coverage", (source) => source.coverage],
   ];
   document.title = `${file} – oatrace`;
   byId("file").textContent = file;
   for (const [name, read] of facts) {
-    const text = [...new Set(sources.map(read))].filter(Boolean).join(" · ");
+    const text = [...new Set(sources.map(read))].filter(Boolean).join(" · ")
+      || (name === "Device" ? verdict.device : "");
     const style = name === "Coverage" && text !== "100%" ? "warning" : "";
     if (text) byId("facts").append(element("div", "", element("dt", "", name), element("dd", style, text)));
   }
@@ -25,10 +26,10 @@ function showFacts({ file, program, damage, sources }) {
 }
 
 /** @param {Verdict} verdict */
-function showVerdict({ isKnown, name, sentence, evidence, lacking, command }) {
+function showVerdict({ isKnown, subject, name, sentence, evidence, lacking, command }) {
   byId("verdict").classList.toggle("known", isKnown);
   byId("verdict-name").textContent = name;
-  byId("verdict-sentence").textContent = sentence;
+  byId("verdict-sentence").textContent = sentence + (subject && ` This is about ${subject}.`);
   byId("evidence").append(...evidence.map((line) => element("li", "", line)));
   if (lacking) byId("evidence").append(element("li", "", `Not recorded: ${lacking}`));
   if (command) byId("evidence").append(element("li", "", "To know more: ", element("code", "", command)));

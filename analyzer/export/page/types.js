@@ -14,6 +14,8 @@
 /**
  * @typedef {object} Verdict
  * @property {boolean} isKnown
+ * @property {string} device
+ * @property {string} subject The unit that it is about, if there are several.
  * @property {string} name
  * @property {string} sentence
  * @property {string[]} evidence
