@@ -9,6 +9,8 @@ enum { SMALLEST_READ = 64 << 10, LARGEST_READ = 512 << 10 };
 /* A hung unit can answer every read with a status. */
 enum { MOST_STATUSES_IN_A_ROW = 1024 };
 
+enum { READS_AFTER_A_FAILURE = 3 };
+
 /* Counting empty reads as well as time tells a silent stream from a recorder that was itself held up. */
 enum { EMPTY_READS_OF_A_SILENCE = 8 };
 
@@ -17,9 +19,9 @@ enum { MOST_NAPS_OWED = 4 };
 
 struct oat_tap {
 	struct oat_source *source;
-	bool is_dead, is_lost, was_restarted, is_silent;
+	bool is_dead, was_restarted, is_silent;
 	uint64_t heard_at; /* MONOTONIC */
-	unsigned empty_reads, statuses;
+	unsigned empty_reads, statuses, failures;
 };
 
 size_t oat_stream_reader_buffer_size(const struct oat_plan *plan, uint32_t pass)
@@ -114,11 +116,9 @@ static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
 	has_more |= reading.has_status && tap->statuses < MOST_STATUSES_IN_A_ROW;
 
 	/* What a lost GPU still has in its buffer is worth having, and some of it may have come after this read. */
-	bool is_lost = read_code || oat_gpu_is_lost(clock_code);
-
-	has_more |= is_lost && !tap->is_lost;
-	tap->is_lost = is_lost;
-	if (is_lost && !has_more) {
+	tap->failures = read_code || oat_gpu_is_lost(clock_code) ? tap->failures + 1 : 0;
+	has_more |= tap->failures && tap->failures <= READS_AFTER_A_FAILURE;
+	if (tap->failures && !has_more) {
 		oat_gpu_fail(oa->gpu, read_code ?: clock_code, read_code ? "read its reports" : "read its clock",
 			     &fault);
 		give_up(reader, tap, &fault);
