@@ -156,17 +156,19 @@ static void put_ranking(struct page *page, enum oat_ranking_kind kind)
 	}
 	if (shown < ranking->count)
 		add(page, ", and %" PRIu64 " more", ranking->count - shown);
-	if (shown)
+	if (ranking->has_too_many)
+		add(page, "not ranked, since the file has too many; use --by with --sort and --top");
+	if (page->line.size)
 		end_line(page, headings[kind]);
 }
 
-static bool holds_any(const struct oatrace_file *file, uint32_t kind)
+static const struct oat_label *first_total(const struct oatrace_file *file, uint32_t kind)
 {
 	for (size_t i = 0; i < file->index.totals.count; i++) {
 		if (file->index.totals.items[i].kind == kind)
-			return true;
+			return &file->index.totals.items[i];
 	}
-	return false;
+	return NULL;
 }
 
 static void put_hints(struct page *page)
@@ -174,11 +176,9 @@ static void put_hints(struct page *page)
 	const struct oat_subject *subject = &page->summary->subject;
 	const struct oat_stream *other = oat_subject_other(subject);
 
-	if (page->summary->has_too_many)
-		line(page, "Contexts", "There are too many contexts or markers to rank; narrow with --from and --to.");
-	if (holds_any(subject->file, OATRACE__LABEL__KIND__STALLS))
+	if (first_total(subject->file, OATRACE__LABEL__KIND__STALLS))
 		add(page, "EU stalls ('oatrace stalls')");
-	if (holds_any(subject->file, OATRACE__LABEL__KIND__QUERIES))
+	if (first_total(subject->file, OATRACE__LABEL__KIND__QUERIES))
 		add(page, "%squeries (--by query)", page->line.size ? ", " : "");
 	if (other && other->device == subject->stream->device)
 		add(page, "%sanother unit (--unit %s)", page->line.size ? ", " : "", other->unit);
@@ -203,19 +203,24 @@ static void put_verdict(struct page *page)
 	}
 	add(page, "%s", verdict->lacking);
 	end_paragraph(page, "Lacking");
-	/* A command is never cut short. */
-	if (*verdict->command)
-		oat_buffer_printf(page->text, "%-*s%s\n", HEADING, "Record", verdict->command);
+	/* A command is never cut short, so a long one takes its heading's place. */
+	if (strlen(verdict->command) > WIDTH - HEADING)
+		oat_buffer_printf(page->text, "  %s\n", verdict->command);
+	else if (*verdict->command)
+		line(page, "Record", "%s", verdict->command);
 }
 
 void oat_summary_page(const struct oat_summary *summary, enum oatrace_charset charset, struct oat_buffer *text)
 {
+	const struct oat_label *stalls = first_total(summary->subject.file, OATRACE__LABEL__KIND__STALLS);
 	struct page page = { .summary = summary, .text = text };
 
 	put_device(&page);
 	if (summary->subject.stream) {
 		put_duration(&page);
 		put_trends(&page, charset);
+	} else if (stalls) {
+		line(&page, "Duration", "%s", oatrace_time_phrase(stalls->end - stalls->origin).text);
 	}
 	size_t before = text->size;
 

@@ -6,12 +6,15 @@
 
 #include "analyzer/cells.h"
 #include "analyzer/human.h"
+#include "analyzer/markers.h"
 #include "analyzer/replay.h"
 #include "analyzer/table.h"
 #include "engine/condition.h"
 #include "engine/counters.h"
 
 enum { CELLS = OAT_MOST_CELLS - 2, FEWEST_CELLS = CELLS / 2, FEWEST_TRENDS = 4, MOST_SURPLUS_ROWS = 1 << 14 };
+
+enum { MOST_NAMES = 1 << 15 }; /* of markers, each of which costs a row of sums */
 
 static const char *const key_counters[] = { "GpuBusy",		 "AvgGpuCoreFrequency", "EuActive",
 					    "EuStall",		 "EuThreadOccupancy",	"SamplersBusy",
@@ -104,9 +107,10 @@ static size_t add_rankings(struct pass *pass, struct oat_request *requests)
 	for (enum oat_ranking_kind kind = 0; kind < OAT_RANKINGS; kind++) {
 		struct oat_ranking *ranking = &pass->summary->rankings[kind];
 
-		*ranking = (struct oat_ranking){ .is_by_busy_time = knows_busy || kind == OAT_PROCESSES };
+		ranking->count = 0;
+		ranking->is_by_busy_time = knows_busy || kind == OAT_PROCESSES;
 		/* The kernel's figures for a process cannot be split by context. */
-		if (pass->summary->has_too_many || (kind == OAT_PROCESSES && subject->options.context) ||
+		if (ranking->has_too_many || (kind == OAT_PROCESSES && subject->options.context) ||
 		    (sources[kind].needs
 			     ? !oat_index_total(&subject->file->index, sources[kind].needs, subject->stream->pass)
 			     : !subject->stream->contexts.valid))
@@ -229,7 +233,8 @@ static enum oatrace_status read_pass(struct pass *pass, struct oatrace_error *er
 	}
 	if (status != OATRACE_ERR_LIMIT)
 		return status;
-	pass->summary->has_too_many = true;
+	for (size_t i = 0; i < OAT_RANKINGS; i++)
+		pass->summary->rankings[i].has_too_many |= pass->rankers[i].ranking != NULL;
 	return read_once(pass, err);
 }
 
@@ -283,10 +288,31 @@ static enum oatrace_status take_pass(struct pass *pass, struct oatrace_error *er
 	return oat_judge_add(&summary->judge, pass->subject, &pass->total, err);
 }
 
+/* Only a file with very many markers can have too many names, and only there are they counted first. */
+static enum oatrace_status count_names(struct oat_summary *summary, struct oatrace_error *err)
+{
+	const struct oat_subject *subject = &summary->subject;
+	const struct oat_label *total =
+		oat_index_total(&subject->file->index, OATRACE__LABEL__KIND__MARKERS, subject->stream->pass);
+	struct oat_marker_walk walk;
+	struct oat_marker_edge edge;
+
+	if (!total || total->tally.reports <= MOST_NAMES)
+		return OATRACE_OK;
+	enum oatrace_status status = oat_markers_open(&walk, subject->file, subject->stream->pass, err);
+
+	while (status == OATRACE_OK && walk.names.list.count <= MOST_NAMES)
+		status = oat_markers_next(&walk, &edge, err);
+	oat_markers_free(&walk);
+	summary->rankings[OAT_MARKERS].has_too_many = status != OATRACE_END;
+	return status == OATRACE_END || status == OATRACE_ERR_LIMIT ? OATRACE_OK : status;
+}
+
 static enum oatrace_status gather(struct oat_summary *summary, struct oatrace_error *err)
 {
 	struct oat_subject subject = summary->subject;
 
+	OAT_TRY(subject.stream ? count_names(summary, err) : OATRACE_OK);
 	for (bool more = subject.stream; more; more = oat_subject_next_pass(&subject)) {
 		struct pass pass = { .summary = summary, .subject = &subject, .first_trend = summary->trend_count };
 		enum oatrace_status status = take_pass(&pass, err);

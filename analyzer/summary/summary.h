@@ -25,7 +25,7 @@ enum oat_ranking_kind { OAT_CONTEXTS, OAT_PROCESSES, OAT_MARKERS, OAT_RANKINGS }
 struct oat_ranking {
 	struct oat_leader leaders[OAT_MOST_LEADERS];
 	uint64_t count; /* of all that were seen */
-	bool is_by_busy_time;
+	bool is_by_busy_time, has_too_many;
 };
 
 struct oat_summary {
@@ -39,7 +39,6 @@ struct oat_summary {
 	size_t trend_count;
 	struct oat_trend covered; /* in the first pass that has a gap; else without cells */
 	struct oat_ranking rankings[OAT_RANKINGS];
-	bool has_too_many; /* contexts or marker names, to rank them */
 
 	struct oat_judge judge;
 	struct oatrace_verdict verdict;

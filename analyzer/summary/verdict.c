@@ -135,8 +135,9 @@ enum oatrace_status oat_judge_add(struct oat_judge *judge, const struct oat_subj
 		[OAT_PER_EU_CLOCK] = clocks * share * oat_topology_eus(&subject->device->topology),
 	};
 
-	judge->seconds = judge->has_passes ? judge->seconds : seconds;
-	judge->has_passes = true;
+	judge->seconds = judge->sets.count ? judge->seconds : seconds;
+	if (!OAT_PUSH(judge->sets, &subject->stream->set))
+		return oat_no_memory(err);
 	judge->clock_stands |= seconds > 0 && clocks == 0;
 	judge->lacks_meanings |= !*subject->stream->set.source;
 	for (size_t i = 0; seconds > 0 && clocks != 0 && i < total->column_count; i++) {
@@ -150,6 +151,7 @@ enum oatrace_status oat_judge_add(struct oat_judge *judge, const struct oat_subj
 void oat_judge_free(struct oat_judge *judge)
 {
 	free(judge->readings.items);
+	free(judge->sets.items);
 	oat_arena_free(&judge->arena);
 }
 
@@ -268,6 +270,15 @@ static void enlist(char *list, size_t size, const char *separator, const char *n
 	append(list, size, "%s%s", *list ? separator : "", name);
 }
 
+static bool was_recorded(const struct oat_judge *judge, const char *set)
+{
+	for (size_t i = 0; i < judge->sets.count; i++) {
+		if (!strcmp(judge->sets.items[i]->symbol, set) && *judge->sets.items[i]->source)
+			return true;
+	}
+	return false;
+}
+
 /* A verdict rests on one file, so the command records what is known already as well as what is not. */
 static void prescribe(const struct trial *trial, const struct oat_judge *judge, const struct oat_subject *subject,
 		      unsigned needed)
@@ -275,6 +286,7 @@ static void prescribe(const struct trial *trial, const struct oat_judge *judge, 
 	struct oatrace_verdict *verdict = trial->verdict;
 	const char *address = subject->device->pci_address;
 	char sets[120] = "";
+	bool would_help = false; /* a GPU with fused-off units can lack a counter of a set */
 
 	for (unsigned finding = 1; finding <= needed; finding *= 2) {
 		const struct oat_remedy *remedy = finding & needed ? remedy_for(trial, finding) : NULL;
@@ -282,10 +294,12 @@ static void prescribe(const struct trial *trial, const struct oat_judge *judge, 
 		if (!remedy || !remedy->set)
 			continue;
 		enlist(sets, sizeof sets, ",", remedy->set);
-		if (!(finding & (trial->found | trial->refuted)))
-			enlist(verdict->lacking, sizeof verdict->lacking, ", ", remedy->counter);
+		if (finding & (trial->found | trial->refuted))
+			continue;
+		enlist(verdict->lacking, sizeof verdict->lacking, ", ", remedy->counter);
+		would_help |= !was_recorded(judge, remedy->set);
 	}
-	if (!*verdict->lacking)
+	if (!would_help)
 		return;
 	APPEND(verdict->command, "oatrace record -m %s -t %.0fs", sets,
 	       fmin(fmax(round(judge->seconds), 1), LONGEST_RETAKE_S));
@@ -321,6 +335,8 @@ static void explain_doubt(const struct trial *trial, const struct oat_judge *jud
 		APPEND(verdict->sentence, "%s",
 		       trial->platform ? "The metric set is not defined here: run oatrace-fetch-metrics."
 				       : "The GPU is not known, so its counters have no meaning yet.");
+	else if (*verdict->lacking && !*verdict->command)
+		APPEND(verdict->sentence, "Not ruled out: %s. This GPU does not count what would tell.", suspects);
 	else if (*verdict->lacking)
 		APPEND(verdict->sentence, "Not ruled out: %s.%s", suspects,
 		       strcmp(subject->stream->set.source, "built-in")
@@ -328,6 +344,9 @@ static void explain_doubt(const struct trial *trial, const struct oat_judge *jud
 			       : " Run oatrace-fetch-metrics once, for Intel's sets.");
 	else if (trial->found & OAT_FEW_THREADS)
 		APPEND(verdict->sentence, "This GPU has no counter that tells low occupancy from fixed function.");
+	else if (trial->found & OAT_WAITING)
+		APPEND(verdict->sentence,
+		       "The EUs stall, but no counter says on what: suspect latency, barriers and dependencies.");
 	else
 		APPEND(verdict->sentence, "No one unit stands out: narrow it down with --context, --from and --to.");
 	show_evidence(trial, OAT_IDLE | OAT_EXECUTING | OAT_WAITING | OAT_FEW_THREADS);

@@ -11,10 +11,10 @@
 struct oat_judge {
 	struct oat_arena arena;
 	OAT_ARRAY(struct oat_reading) readings;
-	double seconds;	     /* of the first pass; NaN if none of it is accounted for */
-	bool clock_stands;   /* in a pass in which time went by */
-	bool lacks_meanings; /* a set's definition was not found */
-	bool has_passes;
+	double seconds;				       /* of the first pass; NaN if none of it is accounted for */
+	bool clock_stands;			       /* in a pass in which time went by */
+	bool lacks_meanings;			       /* a set's definition was not found */
+	OAT_ARRAY(const struct oat_metric_set *) sets; /* of the passes */
 };
 
 /* The report whose one row oat_judge_add() takes, for the subject's pass in hand. */
