@@ -8,7 +8,7 @@
 struct sim_options {
 	const char *library; /* its own path, for LD_PRELOAD */
 	const char *platform, *driver, *scenario, *change;
-	const char *totals, *replay, *log;
+	const char *totals, *replay, *log, *stall_records, *shader_dump;
 	const char *const *faults, *const *conditions;
 	uint64_t seed;
 	double speed;

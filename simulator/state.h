@@ -12,7 +12,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-#include "simulator/model/workload.h"
+#include "simulator/model/shaders.h"
 
 #define SIM_ENVIRONMENT "OATRACE_SIMULATED" /* holds the tree's path */
 #define SIM_STATE_FILE "/state"
@@ -20,6 +20,9 @@
 enum {
 	SIM_MAX_GPUS = 3,
 	SIM_MAX_UNITS = 4,
+	SIM_MAX_GTS = 2,
+	SIM_STALL_CORES = 64,
+	SIM_CORE_RECORDS = 8192,
 	SIM_MAX_CONFIGS = 1024,
 	SIM_MAX_CONTEXTS = 1024,
 	SIM_MAX_FAULTS = 64,
@@ -64,6 +67,8 @@ enum sim_fault_kind {
 	SIM_WEDGE,
 	SIM_SUSPEND,
 	SIM_STOPPED_CLOCK,
+	SIM_STALL_OVERFLOW,
+	SIM_GT_RESET,
 };
 
 struct sim_fault {
@@ -132,6 +137,27 @@ struct sim_unit {
 	struct sim_stream stream;
 };
 
+struct sim_stall_stream {
+	bool open, enabled;
+	uint64_t cycles, wait_records;
+	uint64_t checked_ns, read_ns; /* when the kernel's worker last ran, and when the last read was */
+	uint32_t written[SIM_STALL_CORES], taken[SIM_STALL_CORES];
+	uint64_t dropped; /* a bit for each core */
+	bool is_ready, has_told, was_reset;
+};
+
+/* A record that waits in a core's buffer. */
+struct sim_stall {
+	uint8_t instruction, stalled, active;
+};
+
+/* Raw records that are served in place of made ones. */
+struct sim_stall_file {
+	bool active, ended;
+	char path[PATH_MAX];
+	uint64_t offset;
+};
+
 struct sim_config {
 	bool loaded;
 	char uuid[SIM_UUID_LENGTH + 1];
@@ -151,6 +177,11 @@ struct sim_gpu {
 	struct sim_unit units[SIM_MAX_UNITS];
 	struct sim_config configs[SIM_MAX_CONFIGS]; /* by id */
 	struct sim_workload workload;
+	struct sim_stall_stream stalls[SIM_MAX_GTS];
+	struct {
+		uint64_t stalled, active;
+	} stalls_read[SIM_INSTRUCTIONS];
+	struct sim_stall stall_buffers[SIM_STALL_CORES][SIM_CORE_RECORDS]; /* of the first GT */
 };
 
 /* A GEM context, exec queue or address space. */
@@ -163,10 +194,10 @@ struct sim_context {
 
 /* A file of the tree that is more than a file. It is known by its inode, which holds across dup, fork and exec. */
 struct sim_file {
-	enum sim_file_kind { SIM_NODE, SIM_STREAM, SIM_FDINFO } kind;
+	enum sim_file_kind { SIM_NODE, SIM_STREAM, SIM_STALL_STREAM, SIM_FDINFO } kind;
 	ino_t inode;
 	unsigned gpu;
-	unsigned index; /* a node's minor, a stream's unit, or a client */
+	unsigned index; /* a node's minor, a stream's unit or GT, or a client */
 };
 
 struct sim_clock {
@@ -207,6 +238,7 @@ struct sim_state {
 	uint64_t capabilities, first_timestamp;
 	int64_t drift_ppb;
 	int open_error, config_error, exec_error;
+	bool withholds_stalls;
 
 	struct sim_clock clock;
 	_Atomic uint64_t origin_ns; /* when the first stream was enabled and the workload began, or SIM_NEVER */
@@ -223,6 +255,7 @@ struct sim_state {
 	size_t totals_count;
 	struct sim_totals totals[SIM_MAX_TOTALS];
 
+	struct sim_stall_file stall_file;
 	struct sim_replay replay;
 	struct sim_correlation correlations[]; /* of the file being replayed */
 };

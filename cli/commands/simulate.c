@@ -105,6 +105,8 @@ static int run_with(const struct cli_args *args, const char *replay)
 				       .totals = cli_value(args, "totals"),
 				       .replay = replay,
 				       .log = cli_value(args, "log"),
+				       .stall_records = cli_value(args, "stall-records"),
+				       .shader_dump = cli_value(args, "shader-dump"),
 				       .seed = 1,
 				       .speed = 1,
 				       .command = args->operands,
@@ -157,6 +159,8 @@ static const struct cli_option options[] = {
 	{ "machine", 0, "NAME[=VALUE]", "a condition of the machine; may be repeated" },
 	{ "totals", 0, "FILE", "write the true totals of the reports that were read, as JSON" },
 	{ "replay", 0, "FILE", "serve the device and the reports of a recording" },
+	{ "stall-records", 0, "FILE", "serve a file of raw 64-byte EU-stall records" },
+	{ "shader-dump", 0, "FILE", "write the simulated shaders as Mesa would dump them" },
 	{ "log", 0, "FILE", "list every ioctl and its result" },
 	{ 0 },
 };
@@ -166,11 +170,13 @@ const struct cli_command cli_simulate = {
 	.operands = "-- COMMAND...",
 	.summary = "Run a program against a simulated GPU",
 	.details = "Bottlenecks: underused, low-occupancy, memory, sampler, fixed-function and alu.\n\n"
-		   "Faults: report-lost, buffer-lost, counter-overflow, backwards, unplug, wedge, suspend and\n"
-		   "stopped-clock. Their times count from when the first stream is enabled.\n\n"
+		   "Faults: report-lost, buffer-lost, counter-overflow, backwards, unplug, wedge, suspend,\n"
+		   "stopped-clock, stall-overflow and gt-reset. Their times count from when the first stream is\n"
+		   "enabled.\n\n"
 		   "Machine conditions: unprivileged, perfmon, paranoid=0|1, max-sample-rate=HZ, busy[=UNIT], no-oa,\n"
-		   "no-gpu, foreign-gpu, second-gpu[=PLATFORM], pci-id=ID, revision=N, cores=MASK, kernel=VERSION,\n"
-		   "perf-revision=N, drift=PPM, timestamp=TICKS, open-error=ERRNO and config-error=ERRNO.\n\n"
+		   "no-eu-stall, no-gpu, foreign-gpu, second-gpu[=PLATFORM], pci-id=ID, revision=N, cores=MASK,\n"
+		   "kernel=VERSION, perf-revision=N, drift=PPM, timestamp=TICKS, open-error=ERRNO and\n"
+		   "config-error=ERRNO.\n\n"
 		   "Examples:\n"
 		   "  oatrace simulate -g tglgt2 -- oatrace record -t 1s\n"
 		   "  oatrace simulate -g bmg --speed 100 --fault buffer-lost@5s+10min -- oatrace record -t 11min\n",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "simulator/batch.h"
+#include "simulator/kernel/stalls.h"
 #include "simulator/kernel/streamer.h"
 
 bool sim_privileged(void)
@@ -162,8 +163,9 @@ static const struct sim_ioctl *find_ioctl(const struct sim_file *file, enum sim_
 							     { sim_xe_ioctls, sim_xe_stream_ioctls },
 							     { common, common } };
 	bool is_common = number == common->number || _IOC_TYPE(number) == _IOC_TYPE(SIM_IOCTL_RUN);
-	const struct sim_ioctl *row =
-		is_common && file->kind == SIM_NODE ? common : tables[driver][file->kind == SIM_STREAM];
+	const struct sim_ioctl *row = file->kind == SIM_STALL_STREAM	    ? sim_stall_ioctls
+				      : is_common && file->kind == SIM_NODE ? common
+									    : tables[driver][file->kind == SIM_STREAM];
 
 	while (row->number && row->number != number)
 		row++;
@@ -175,9 +177,13 @@ int sim_ioctl(const struct sim_file *file, uint64_t client, uint32_t number, voi
 	struct sim_gpu *gpu = &sim->gpus[file->gpu];
 	const struct sim_ioctl *row = find_ioctl(file, gpu->driver, number);
 	const char *name = row->name ? row->name : "UNKNOWN";
-	const struct sim_call call = { gpu,	 sim_platform_of(gpu),
-				       client,	 file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL,
-				       argument, &name };
+	const struct sim_call call = { gpu,
+				       sim_platform_of(gpu),
+				       client,
+				       file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL,
+				       argument,
+				       &name,
+				       file->kind == SIM_STALL_STREAM ? &gpu->stalls[file->index] : NULL };
 	uint64_t now = sim_now();
 	int result;
 
@@ -186,8 +192,8 @@ int sim_ioctl(const struct sim_file *file, uint64_t client, uint32_t number, voi
 	else if (now >= sim_first_fault_ns(SIM_WEDGE) && !row->survives_wedge)
 		result = gpu->driver == SIM_XE ? -ECANCELED : -EIO;
 	else if (!row->run)
-		result = call.unit || (number >> 8 & 0xff) == 'd' ? -EINVAL : -ENOTTY;
-	else if (!call.unit && !sim_user((uintptr_t)argument))
+		result = file->kind != SIM_NODE || (number >> 8 & 0xff) == 'd' ? -EINVAL : -ENOTTY;
+	else if (file->kind == SIM_NODE && !sim_user((uintptr_t)argument))
 		result = -EFAULT;
 	else
 		result = row->run(&call);

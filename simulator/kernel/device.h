@@ -18,7 +18,15 @@ struct sim_call {
 	uint64_t client;       /* tells one open() of the device from another */
 	struct sim_unit *unit; /* on a stream */
 	void *argument;
-	const char **name; /* for the log; an ioctl that does several things says which */
+	const char **name;		 /* for the log; an ioctl that does several things says which */
+	struct sim_stall_stream *stalls; /* on a stream of those */
+};
+
+/* One of the properties with which xe opens a stream. */
+struct sim_link {
+	uint64_t next;
+	uint32_t name, pad, id, second_pad;
+	uint64_t value, reserved[2];
 };
 
 struct sim_ioctl {
@@ -45,6 +53,7 @@ static inline void *sim_user(uint64_t address)
 	return address < 4096 ? NULL : (void *)(uintptr_t)address;
 }
 
+/* EU-stall streams are numbered after the last unit. */
 static inline struct sim_path sim_stream_path(const struct sim_gpu *gpu, unsigned unit)
 {
 	return sim_path("/streams/%s.%u", gpu->address, unit);

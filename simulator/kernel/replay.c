@@ -138,9 +138,9 @@ uint64_t sim_replay_ready_ns(void)
 
 bool sim_replay_take_interrupt(void)
 {
-	bool due = sim->replay.interrupt_due;
+	bool due = sim->replay.interrupt_due && (!sim->stall_file.active || sim->stall_file.ended);
 
-	sim->replay.interrupt_due = false;
+	sim->replay.interrupt_due &= !due;
 	return due;
 }
 

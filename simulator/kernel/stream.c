@@ -6,8 +6,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "simulator/kernel/device.h"
 #include "simulator/kernel/replay.h"
+#include "simulator/kernel/stalls.h"
 
 /* However large the buffer, time never runs further ahead of a reader than this, well short of a timestamp wrap. */
 #define LONGEST_LEAD_NS (20 * OAT_NS_PER_S)
@@ -54,11 +54,12 @@ static bool is_held_for_readers(void)
 	return sim->clock.speed > 1 && !sim->replay.active;
 }
 
-static void hold_time_for_readers(void)
+void sim_hold_time_for_readers(void)
 {
 	uint64_t limit = SIM_NEVER;
 
 	for (struct sim_gpu *gpu = sim->gpus; gpu < sim->gpus + sim->gpu_count; gpu++) {
+		limit = OAT_MIN(limit, sim_stalls_safe_ns(gpu));
 		for (struct sim_unit *unit = gpu->units; unit < gpu->units + gpu->unit_count; unit++) {
 			const struct sim_stream *stream = &unit->stream;
 
@@ -77,7 +78,7 @@ static void hold_time_for_readers(void)
 }
 
 /* A stream's descriptor holds a lock on its unit's file, which the kernel drops with the last copy of it. */
-static int claim(const struct sim_gpu *gpu, unsigned unit, int flags)
+int sim_stream_claim(const struct sim_gpu *gpu, unsigned unit, int flags)
 {
 	int fd = open(sim_stream_path(gpu, unit).text, O_RDONLY | flags);
 
@@ -90,7 +91,7 @@ static int claim(const struct sim_gpu *gpu, unsigned unit, int flags)
 }
 
 /* Unlocks first, since a child that another thread forks just now would keep the lock. */
-static void give_up(int fd)
+void sim_stream_give_up(int fd)
 {
 	flock(fd, LOCK_UN);
 	close(fd);
@@ -99,18 +100,19 @@ static void give_up(int fd)
 void sim_streams_reap(void)
 {
 	for (struct sim_gpu *gpu = sim->gpus; gpu < sim->gpus + sim->gpu_count; gpu++) {
+		sim_stalls_reap(gpu);
 		for (unsigned i = 0; i < gpu->unit_count; i++) {
 			struct sim_stream *stream = &gpu->units[i].stream;
-			int fd = stream->open ? claim(gpu, i, O_CLOEXEC) : -1;
+			int fd = stream->open ? sim_stream_claim(gpu, i, O_CLOEXEC) : -1;
 
 			if (fd < 0)
 				continue;
-			give_up(fd);
+			sim_stream_give_up(fd);
 			stream->open = stream->enabled = false;
 			sim_log("%s CLOSE unit=%u", gpu->address, i);
 		}
 	}
-	hold_time_for_readers();
+	sim_hold_time_for_readers();
 }
 
 void sim_stream_enable(struct sim_gpu *gpu, struct sim_unit *unit, bool enabled)
@@ -140,7 +142,7 @@ void sim_stream_enable(struct sim_gpu *gpu, struct sim_unit *unit, bool enabled)
 		sim_totals_break(stream);
 		plan_wake(gpu, unit);
 	}
-	hold_time_for_readers();
+	sim_hold_time_for_readers();
 }
 
 int sim_stream_configure(struct sim_gpu *gpu, struct sim_unit *unit, uint64_t config)
@@ -186,7 +188,7 @@ static void start_totals(const struct sim_gpu *gpu, unsigned unit, struct sim_st
 int sim_stream_open(struct sim_gpu *gpu, const struct sim_stream_request *request)
 {
 	struct sim_unit *unit = &gpu->units[request->unit];
-	int fd = unit->taken ? -EBUSY : claim(gpu, request->unit, request->open_flags);
+	int fd = unit->taken ? -EBUSY : sim_stream_claim(gpu, request->unit, request->open_flags);
 	int result = request->late_error ? request->late_error : -EINVAL;
 
 	if (fd < 0)
@@ -206,7 +208,7 @@ int sim_stream_open(struct sim_gpu *gpu, const struct sim_stream_request *reques
 		result = sim_stream_configure(gpu, unit, request->config);
 	}
 	if (result < 0) {
-		give_up(fd);
+		sim_stream_give_up(fd);
 		return result;
 	}
 	unit->stream.open = true;
@@ -263,7 +265,7 @@ static void copy_live(struct sim_gpu *gpu, struct sim_unit *unit, struct sim_out
 	} else if (output->copied || stream->read_status) {
 		stream->ready_ns = OAT_MIN(stream->ready_ns, now);
 	}
-	hold_time_for_readers();
+	sim_hold_time_for_readers();
 }
 
 ssize_t sim_stream_read(struct sim_gpu *gpu, struct sim_unit *unit, void *bytes, size_t size, bool blocking)

@@ -35,6 +35,11 @@ short sim_stream_events(const struct sim_unit *unit, short wanted, uint64_t *wak
 /* Notices the streams whose last descriptor has gone. */
 void sim_streams_reap(void);
 
+/* What EU-stall streams share: a descriptor that only one can have, or else EBUSY; and pausing time for a reader. */
+int sim_stream_claim(const struct sim_gpu *gpu, unsigned unit, int flags);
+void sim_stream_give_up(int fd);
+void sim_hold_time_for_readers(void);
+
 /* The caller's buffer during a read. */
 struct sim_output {
 	uint8_t *at;

@@ -1,5 +1,5 @@
 /* xe's observation interface, with the checks in the kernel's order. */
-#include "simulator/kernel/device.h"
+#include "simulator/kernel/stalls.h"
 
 enum property {
 	UNIT = 1,
@@ -54,11 +54,7 @@ static int read_properties(const struct sim_call *call, uint64_t address, struct
 	unsigned links = 0;
 
 	do {
-		const struct {
-			uint64_t next;
-			uint32_t name, pad, id, second_pad;
-			uint64_t value, reserved[2];
-		} *link = sim_user(address);
+		const struct sim_link *link = sim_user(address);
 
 		if (links++ == MOST_LINKS)
 			return -E2BIG;
@@ -202,7 +198,7 @@ static int observation(const struct sim_call *call)
 	if (request->extensions || sim->kernel < SIM_HAS_XE_OA)
 		return -EINVAL;
 	if (request->type == EU_STALL && !request->operation && sim->kernel >= SIM_HAS_XE_EU_STALL)
-		return -ENODEV;
+		return sim_stall_open(call, request->address);
 	if (request->type != OA || request->operation >= OAT_COUNT(operations))
 		return -EINVAL;
 	*call->name = operations[request->operation].name;

@@ -1,5 +1,5 @@
 /* What xe tells about a device. */
-#include "simulator/kernel/device.h"
+#include "simulator/kernel/stalls.h"
 
 static void put_engine(struct sim_reply *reply, size_t offset, const struct sim_engine *engine)
 {
@@ -176,13 +176,6 @@ static int oa_units(const struct sim_call *call, struct sim_reply *reply)
 	return 0;
 }
 
-static int eu_stall(const struct sim_call *call, struct sim_reply *reply)
-{
-	(void)call;
-	(void)reply;
-	return -ENODEV;
-}
-
 int sim_xe_query(const struct sim_call *call)
 {
 	static const struct {
@@ -198,7 +191,7 @@ int sim_xe_query(const struct sim_call *call)
 		{ SIM_HAS_XE, false, topology },
 		{ SIM_HAS_XE, true, engine_cycles },
 		[8] = { SIM_HAS_XE_OA, false, oa_units },
-		[10] = { SIM_HAS_XE_EU_STALL, false, eu_stall },
+		[10] = { SIM_HAS_XE_EU_STALL, false, sim_stall_query },
 	};
 	struct {
 		uint64_t extensions;

@@ -19,6 +19,7 @@ enum {
 	SIM_METEOR_LAKE = 1270,
 	SIM_XE2 = 2000,
 	SIM_XE3 = 3000,
+	SIM_XE3P = 3500,
 	SIM_FUTURE = 9999,
 };
 
@@ -54,6 +55,7 @@ extern const struct sim_platform sim_platforms[];
 extern const size_t sim_platform_count;
 
 bool sim_platform_has_driver(const struct sim_platform *platform, enum sim_driver driver);
+bool sim_platform_has_stalls(const struct sim_platform *platform);
 
 enum { SIM_MAX_CORES = 256 };
 

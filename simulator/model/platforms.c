@@ -54,6 +54,8 @@ const struct sim_platform sim_platforms[] = {
 	  .l3_banks = 24, .discrete = true },
 	{ "ptl", 3000, 0xb080, 4, SHAPE(1, 12, 0xfff, 8, 10), CLOCKS(400, 2500, 19200), ENGINES(1, 2, 1, 1),
 	  .l3_banks = 16 },
+	{ "xe3p", 3500, 0xd7ff, 0, SHAPE(1, 12, 0xfff, 8, 10), CLOCKS(400, 2500, 19200), ENGINES(1, 2, 1, 1),
+	  .l3_banks = 16 },
 };
 const size_t sim_platform_count = OAT_COUNT(sim_platforms);
 

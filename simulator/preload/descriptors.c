@@ -9,6 +9,7 @@
 #include "simulator/kernel/device.h"
 #include "simulator/kernel/proc.h"
 #include "simulator/kernel/replay.h"
+#include "simulator/kernel/stalls.h"
 #include "simulator/preload/preload.h"
 
 enum { DRY_SPELL_NS = 2000000 };
@@ -51,7 +52,7 @@ static bool bring_to_life(int fd, int flags)
 	const struct sim_file *file = sim_intercepting() && !(flags & O_PATH) ? sim_file_of(fd) : NULL;
 	struct oat_buffer text = { 0 };
 
-	if (!file || file->kind == SIM_STREAM)
+	if (!file || file->kind == SIM_STREAM || file->kind == SIM_STALL_STREAM)
 		return true;
 	if (file->kind == SIM_NODE && sim_now() >= sim_first_fault_ns(SIM_UNPLUG))
 		return !sim_fail(ENODEV);
@@ -151,7 +152,7 @@ static const struct sim_file *stream_at(int fd)
 {
 	const struct sim_file *file = sim_intercepting() && sim->streams_exist ? sim_file_of(fd) : NULL;
 
-	return file && file->kind == SIM_STREAM ? file : NULL;
+	return file && (file->kind == SIM_STREAM || file->kind == SIM_STALL_STREAM) ? file : NULL;
 }
 
 static int my_close(int fd)
@@ -188,15 +189,16 @@ static ssize_t read_stream(int fd, const struct sim_file *file, void *bytes, siz
 	for (;;) {
 		sim_lock();
 
-		struct sim_unit *unit = &gpu->units[file->index];
-		ssize_t result = sim_stream_read(gpu, unit, bytes, size, blocking);
+		struct sim_unit *unit = file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL;
+		ssize_t result = unit ? sim_stream_read(gpu, unit, bytes, size, blocking)
+				      : sim_stall_read(gpu, file->index, bytes, size, blocking);
 		bool interrupt = sim_replay_take_interrupt();
-		bool dry = result > 0 && sim->clock.speed > 1 && !sim->replay.active && unit->stream.read_dry;
+		bool dry = unit && result > 0 && sim->clock.speed > 1 && !sim->replay.active && unit->stream.read_dry;
 
 		sim_unlock();
 		if (dry)
 			sim_last_read = (struct sim_last_read){ file, sim_real_ns(CLOCK_MONOTONIC), false };
-		sim_last_read.replayed = sim->clock.driven && (result > 0 || result == -EAGAIN);
+		sim_last_read.replayed = unit && sim->clock.driven && (result > 0 || result == -EAGAIN);
 		if (interrupt) {
 			kill(getpid(), SIGINT);
 			return sim_fail(blocking ? EINTR : EAGAIN);

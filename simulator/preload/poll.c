@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/select.h>
 
-#include "simulator/kernel/stream.h"
+#include "simulator/kernel/stalls.h"
 #include "simulator/preload/preload.h"
 
 static bool is_ours(int fd)
@@ -25,9 +25,12 @@ static int check_ours(struct pollfd *fds, const struct pollfd *real, nfds_t coun
 		if (!file)
 			continue;
 		sim_lock();
-		fds[i].revents =
-			sim_stream_events(file->kind == SIM_STREAM ? &sim->gpus[file->gpu].units[file->index] : &node,
-					  fds[i].events, wake_ns);
+		if (file->kind == SIM_STALL_STREAM)
+			fds[i].revents = sim_stall_events(&sim->gpus[file->gpu], file->index, fds[i].events, wake_ns);
+		else
+			fds[i].revents = sim_stream_events(
+				file->kind == SIM_STREAM ? &sim->gpus[file->gpu].units[file->index] : &node,
+				fds[i].events, wake_ns);
 		sim_unlock();
 		ready += fds[i].revents != 0;
 	}

@@ -205,6 +205,8 @@ enum oatrace_status sim_set_up(const struct sim_options *options, struct oatrace
 	OAT_TRY(add_gpus(&machine, options->seed, err));
 	OAT_TRY(options->change ? plant_change(options->change, err) : OATRACE_OK);
 	OAT_TRY(add_faults(options, err));
+	if (options->stall_records)
+		OAT_TRY(sim_load_stall_file(options->stall_records, err));
 	if (!sim_build_tree(&machine))
 		return oat_fail(err, OATRACE_ERR_IO, "cannot write in %s: %s; set TMPDIR to another folder", sim->root,
 				strerror(errno));

@@ -78,6 +78,7 @@ enum condition {
 	MAX_SAMPLE_RATE,
 	BUSY,
 	NO_OA,
+	NO_EU_STALL,
 	NO_GPU,
 	FOREIGN_GPU,
 	SECOND_GPU,
@@ -103,6 +104,7 @@ static const struct {
 	[MAX_SAMPLE_RATE] = { "max-sample-rate", "a rate in Hz", NULL },
 	[BUSY] = { "busy", "an OA unit from 0 to 3", "0" },
 	[NO_OA] = { "no-oa", NULL, NULL },
+	[NO_EU_STALL] = { "no-eu-stall", NULL, NULL },
 	[NO_GPU] = { "no-gpu", NULL, NULL },
 	[FOREIGN_GPU] = { "foreign-gpu", NULL, NULL },
 	[SECOND_GPU] = { "second-gpu", "a platform", "bmg" },
@@ -138,6 +140,8 @@ static bool apply(enum condition condition, const char *value, struct sim_machin
 		return valid;
 	case NO_OA:
 		return machine->no_oa = true;
+	case NO_EU_STALL:
+		return sim->withholds_stalls = true;
 	case NO_GPU:
 		return machine->no_gpu = true;
 	case FOREIGN_GPU:
@@ -215,6 +219,8 @@ enum oatrace_status sim_parse_fault(const char *text, struct oatrace_error *err)
 		[SIM_WEDGE] = { "wedge", false, 0 },
 		[SIM_SUSPEND] = { "suspend", true, 60 * OAT_NS_PER_S },
 		[SIM_STOPPED_CLOCK] = { "stopped-clock", false, 0 },
+		[SIM_STALL_OVERFLOW] = { "stall-overflow", true, 0 },
+		[SIM_GT_RESET] = { "gt-reset", false, 0 },
 	};
 	const uint64_t longest = 30 * 24 * OAT_NS_PER_S * 3600;
 	char name[256];

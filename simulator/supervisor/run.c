@@ -121,19 +121,19 @@ static enum oatrace_status start_log(const char *name, struct oatrace_error *err
 	return log && !fclose(log) && realpath(name, sim->log) ? OATRACE_OK : cannot("write", name, err);
 }
 
-static enum oatrace_status save_totals(const char *name, struct oatrace_error *err)
+static enum oatrace_status save(const char *name, void (*write_text)(struct oat_buffer *), struct oatrace_error *err)
 {
-	struct oat_buffer json = { 0 };
+	struct oat_buffer text = { 0 };
 
 	sim_lock();
-	sim_write_totals(&json);
+	write_text(&text);
 	sim_unlock();
 
-	FILE *out = json.failed ? NULL : strcmp(name, "-") ? fopen(name, "we") : fdopen(dup(STDOUT_FILENO), "w");
-	bool written = out && fwrite(json.bytes, json.size, 1, out);
+	FILE *out = text.failed ? NULL : strcmp(name, "-") ? fopen(name, "we") : fdopen(dup(STDOUT_FILENO), "w");
+	bool written = out && fwrite(text.bytes, text.size, 1, out);
 	enum oatrace_status status = out && !fclose(out) && written ? OATRACE_OK : cannot("write", name, err);
 
-	oat_buffer_free(&json);
+	oat_buffer_free(&text);
 	return status;
 }
 
@@ -147,23 +147,36 @@ static enum oatrace_status check_writable(const char *name, struct oatrace_error
 	return errno == EEXIST && !access(name, W_OK) ? OATRACE_OK : cannot("write", name, err);
 }
 
+static enum oatrace_status spare_inputs(const char *option, const char *name, struct oatrace_error *err)
+{
+	const char *const inputs[] = { sim->replay.path, sim->stall_file.path };
+	struct stat input, output;
+
+	for (size_t i = 0; name && i < OAT_COUNT(inputs); i++) {
+		if (!stat(inputs[i], &input) && !stat(name, &output) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return oat_fail(err, OATRACE_ERR_ARGUMENT,
+					"--%s would overwrite the file being replayed; name another", option);
+	}
+	return OATRACE_OK;
+}
+
 static enum oatrace_status simulate(const struct sim_options *options, int *exit_status, struct oatrace_error *err)
 {
-	struct stat input, log;
-
 	OAT_TRY(sim_set_up(options, err));
 	if (options->totals && strcmp(options->totals, "-"))
 		OAT_TRY(check_writable(options->totals, err));
-	if (options->log && !stat(sim->replay.path, &input) && !stat(options->log, &log) &&
-	    input.st_dev == log.st_dev && input.st_ino == log.st_ino)
-		return oat_fail(err, OATRACE_ERR_ARGUMENT,
-				"--log would overwrite the file being replayed; name another");
+	OAT_TRY(spare_inputs("log", options->log, err));
+	OAT_TRY(spare_inputs("totals", options->totals, err));
+	OAT_TRY(spare_inputs("shader-dump", options->shader_dump, err));
+	if (options->shader_dump)
+		OAT_TRY(save(options->shader_dump, sim_write_shader_dump, err));
 	if (options->log)
 		OAT_TRY(start_log(options->log, err));
 	OAT_TRY(run_command(options, exit_status, err));
 	if (sim->totals_count > SIM_MAX_TOTALS)
 		oat_note(options->notes, "the totals cover only the first %d streams", SIM_MAX_TOTALS);
-	return options->totals ? save_totals(options->totals, err) : OATRACE_OK;
+	return options->totals ? save(options->totals, sim_write_totals, err) : OATRACE_OK;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

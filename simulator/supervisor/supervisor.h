@@ -32,6 +32,9 @@ enum oatrace_status sim_parse_fault(const char *text, struct oatrace_error *err)
 enum oatrace_status sim_load_replay(const char *name, struct sim_machine *machine, const struct oatrace_notes *notes,
 				    struct oatrace_error *err);
 
+/* Checks a file of raw stall records, which the main GPU then serves. */
+enum oatrace_status sim_load_stall_file(const char *name, struct oatrace_error *err);
+
 enum oatrace_status sim_set_up(const struct sim_options *options, struct oatrace_error *err);
 
 /* False, with errno set, if the tree cannot be written. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "simulator/kernel/proc.h"
+#include "simulator/kernel/stalls.h"
 #include "simulator/kernel/streamer.h"
 #include "simulator/supervisor/supervisor.h"
 
@@ -87,7 +88,9 @@ void sim_write_totals(struct oat_buffer *json)
 
 		write_stream(json, &(struct sim_totals){ .gpu = sim->main_gpu, .size = size });
 	}
-	oat_buffer_text(json, "\"queries\": [");
+	oat_buffer_text(json, "\"stalls\": ");
+	sim_write_stall_totals(json, sim->main_gpu < sim->gpu_count ? &sim->gpus[sim->main_gpu] : NULL);
+	oat_buffer_text(json, ",\n\"queries\": [");
 	sim_write_queries(json);
 	oat_buffer_text(json, "],\n\"streams\": [");
 	for (size_t i = 0; i < count; i++) {

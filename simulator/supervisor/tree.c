@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "simulator/kernel/device.h"
 #include "simulator/kernel/proc.h"
+#include "simulator/kernel/stalls.h"
 #include "simulator/supervisor/supervisor.h"
 
 #define DEVICES "devices/pci0000:00"
@@ -128,6 +128,8 @@ static bool add_gpu(const struct sim_gpu *gpu, const struct sim_machine *machine
 	for (unsigned unit = 0; unit < gpu->unit_count; unit++)
 		done = done && make_folder(sim_path("/sys/class/drm/card%u/metrics", card)) &&
 		       make_special(sim_stream_path(gpu, unit), SIM_STREAM, gpu, unit);
+	for (unsigned gt = 0; sim_has_stalls(gpu) && gt < SIM_MAX_GTS; gt++)
+		done = done && make_special(sim_stream_path(gpu, SIM_MAX_UNITS + gt), SIM_STALL_STREAM, gpu, gt);
 	return done && (gpu->driver == SIM_FOREIGN || add_frequencies(gpu));
 }
 
