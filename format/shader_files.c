@@ -3,6 +3,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
+#include "format/input.h"
 #include "format/shaders.h"
 
 enum { SNIFFED = 512 };

@@ -2,8 +2,8 @@
 #ifndef FORMAT_SHADERS_H
 #define FORMAT_SHADERS_H
 
-#include "format/file.h"
 #include "format/writer.h"
+#include "oatrace/file.h"
 
 enum {
 	OAT_MAX_SHADERS = 1 << 20,

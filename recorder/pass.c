@@ -149,6 +149,16 @@ static void serve_until(struct pass *pass, const atomic_bool *condition)
 	}
 }
 
+static void announce_stalls(const struct pass *pass, const struct oat_stall_port *port)
+{
+	const struct oat_device *device = &port->gpu->device;
+
+	oat_journal_add(&pass->recorder->journal, OAT_TO_USER,
+			"recording EU stalls on %s%s (%s, GT %u) every %u cycles",
+			device->simulated ? "a simulated " : "", device->name, device->pci_address, port->stream.gt,
+			port->stream.cycles);
+}
+
 static void announce(const struct pass *pass, const struct oat_source *source)
 {
 	struct oatrace_recorder *recorder = pass->recorder;
@@ -166,17 +176,30 @@ static void announce(const struct pass *pass, const struct oat_source *source)
 		oat_journal_add(&recorder->journal, OAT_TO_BOTH, "%s", gpu->caveat);
 }
 
+static enum oatrace_status open_oa(const struct pass *pass, struct oat_oa *oa, struct oatrace_error *err)
+{
+	struct oatrace_notes notes = oat_journal_notes(&pass->recorder->journal);
+	struct oatrace_error cause;
+	enum oatrace_status status = oat_oa_open(oa, &notes, &cause);
+	bool has_way_out = status == OATRACE_ERR_BUSY && pass->recorder->options.stalls;
+
+	return status == OATRACE_OK
+		       ? status
+		       : oat_fail(err, status, "%s%s", cause.message, has_way_out ? ", or use --eu-stall-only" : "");
+}
+
 /* The streams are enabled last, so that nothing else is done on their time. */
 static enum oatrace_status start(struct pass *pass, struct oatrace_error *err)
 {
 	struct oatrace_recorder *recorder = pass->recorder;
-	struct oatrace_notes notes = oat_journal_notes(&recorder->journal);
 	struct oat_plan *plan = &recorder->plan;
 
 	for (size_t i = 0; i < plan->sources.count; i++) {
 		if (plan->sources.items[i].stream->pass == pass->index)
-			OAT_TRY(oat_oa_open(&plan->sources.items[i].oa, &notes, err));
+			OAT_TRY(open_oa(pass, &plan->sources.items[i].oa, err));
 	}
+	for (size_t i = 0; i < plan->stalls.count; i++)
+		OAT_TRY(oat_stall_port_open(&plan->stalls.items[i], err));
 	if (!pass->index)
 		OAT_TRY(oat_store_open(&recorder->store, err));
 	OAT_TRY(oat_store_begin_pass(&recorder->store, pass->index, &pass->queue, err));
@@ -186,6 +209,8 @@ static enum oatrace_status start(struct pass *pass, struct oatrace_error *err)
 		if (plan->sources.items[i].stream->pass == pass->index)
 			announce(pass, &plan->sources.items[i]);
 	}
+	for (size_t i = 0; !pass->index && i < plan->stalls.count; i++)
+		announce_stalls(pass, &plan->stalls.items[i]);
 	return oat_stream_reader_start(&pass->reader, err);
 }
 
@@ -233,6 +258,8 @@ static void stop(struct pass *pass)
 	oat_stream_reader_join(&pass->reader);
 	for (size_t i = 0; i < recorder->plan.sources.count; i++)
 		oat_oa_close(&recorder->plan.sources.items[i].oa);
+	for (size_t i = 0; i < recorder->plan.stalls.count; i++)
+		oat_close(&recorder->plan.stalls.items[i].fd);
 	oat_sampler_stop(pass->sampler);
 	if (recorder->store.thread.running) {
 		take_markers(pass);

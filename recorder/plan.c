@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -324,6 +325,10 @@ static enum oatrace_status plan_device(struct planner *planner, struct oatrace_e
 	if (options->sets && !count)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the list of sets is empty; 'oatrace metrics' lists them");
 	*device = gpu->device;
+	if (options->stalls)
+		OAT_TRY(oat_stall_ports_find(gpu, planner->device, options, &planner->plan->stalls, err));
+	if (options->stalls == OATRACE_STALLS_ALONE)
+		return OATRACE_OK;
 	if (!*device->platform)
 		oat_note(&options->notes,
 			 "the GPU 8086:%04x is unknown, so only raw counters are recorded; if it is like a known one, "
@@ -342,22 +347,48 @@ static enum oatrace_status plan_device(struct planner *planner, struct oatrace_e
 	return OATRACE_OK;
 }
 
+static enum oatrace_status check_stall_options(const struct oatrace_record_options *options, struct oatrace_error *err)
+{
+	struct stat shaders, output;
+
+	if (options->stalls > OATRACE_STALLS_ALONE)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT, "`stalls` is none of enum oatrace_stall_mode");
+	if (!options->stalls && (options->stall_cycles || options->has_stall_gt || options->shaders))
+		return oat_fail(err, OATRACE_ERR_ARGUMENT, "--stall-rate, --stall-gt and --shaders need --eu-stall");
+	if (options->stalls == OATRACE_STALLS_ALONE &&
+	    (options->sets || options->counters || options->units || options->period_ns || options->trigger))
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"--eu-stall-only records no counters; leave out -m, -c, -u, -p and --trigger, or use "
+				"--eu-stall");
+	if (options->shaders && !strcmp(options->shaders, "-"))
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"--shaders is read at the end, so it needs a file or a folder");
+	if (options->shaders && options->output && !stat(options->shaders, &shaders) &&
+	    !stat(options->output, &output) && shaders.st_dev == output.st_dev && shaders.st_ino == output.st_ino)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the output would replace the shaders; name another");
+	return OATRACE_OK;
+}
+
 enum oatrace_status oat_plan_make(struct oat_plan *plan, const struct oatrace_record_options *options,
 				  struct oatrace_error *err)
 {
 	struct oat_metadata *metadata = &plan->metadata;
 	struct utsname system = { 0 };
 
-	*plan = (struct oat_plan){ 0 };
+	*plan = (struct oat_plan){ .pass_count = 1 };
 	oat_metadata_init(metadata);
 	if (options->sets && options->counters)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "give either sets (-m) or counters (-c), not both");
+	OAT_TRY(check_stall_options(options, err));
 	uname(&system);
+	plan->shaders = options->shaders ? oat_arena_text(&metadata->arena, options->shaders) : NULL;
 	metadata->kernel = oat_arena_text(&metadata->arena, system.release);
 	metadata->program = oat_arena_text(&metadata->arena, options->command ? basename(options->command[0]) : "");
-	if (!metadata->kernel || !metadata->program)
+	if (!metadata->kernel || !metadata->program || (options->shaders && !plan->shaders))
 		return oat_no_memory(err);
-	OAT_TRY(oat_gpus_choose(&metadata->arena, options->devices, options->platform, &plan->gpus, err));
+	OAT_TRY(options->stalls
+			? oat_stall_gpus_choose(&metadata->arena, options, &plan->gpus, err)
+			: oat_gpus_choose(&metadata->arena, options->devices, options->platform, &plan->gpus, err));
 	for (uint32_t i = 0; i < plan->gpus.count; i++) {
 		struct planner planner = { plan, options, &metadata->arena, plan->gpus.items[i], .device = i };
 		enum oatrace_status status = plan_device(&planner, err);
@@ -367,12 +398,16 @@ enum oatrace_status oat_plan_make(struct oat_plan *plan, const struct oatrace_re
 			oat_error_at(err, "%s", planner.gpu->device.pci_address);
 		OAT_TRY(status);
 	}
+	if (plan->stalls.count * plan->pass_count > OAT_MAX_STREAMS)
+		return oat_fail(err, OATRACE_ERR_LIMIT,
+				"a recording holds at most %d stall streams; ask for fewer sets", OAT_MAX_STREAMS);
 	return OATRACE_OK;
 }
 
 void oat_plan_free(struct oat_plan *plan)
 {
 	free(plan->sources.items);
+	free(plan->stalls.items);
 	oat_gpus_close(&plan->gpus);
 	oat_metadata_free(&plan->metadata);
 }

@@ -5,6 +5,7 @@
 #include "format/catalog.h"
 #include "oatrace/record.h"
 #include "recorder/oa.h"
+#include "recorder/stall_device.h"
 
 /* Source i is what fills stream i of the metadata. */
 struct oat_source {
@@ -16,6 +17,8 @@ struct oat_plan {
 	struct oat_metadata metadata;
 	oat_gpus gpus;
 	OAT_ARRAY(struct oat_source) sources;
+	oat_stall_ports stalls;
+	const char *shaders; /* to embed; or NULL */
 	uint32_t pass_count;
 };
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { BUFFER_BUDGET = 32 << 20, EVENT_BUDGET = 4 << 20 };
+enum { BUFFER_BUDGET = 32 << 20, STALL_BUDGET = 8 << 20, EVENT_BUDGET = 4 << 20 };
 
 void oat_queue_init(struct oat_queue *queue, size_t buffer_size)
 {
@@ -51,6 +51,18 @@ struct oat_item *oat_queue_buffer(struct oat_queue *queue)
 	return item;
 }
 
+struct oat_item *oat_queue_stalls(struct oat_queue *queue, size_t size)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (queue->stall_bytes >= STALL_BUDGET)
+		pthread_cond_wait(&queue->has_buffer, &queue->lock);
+	struct oat_item *item = oat_queue_event(OAT_ITEM_STALLS, size);
+
+	queue->stall_bytes += item ? sizeof *item + size : 0;
+	pthread_mutex_unlock(&queue->lock);
+	return item;
+}
+
 bool oat_queue_wants_events(struct oat_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
@@ -62,7 +74,7 @@ bool oat_queue_wants_events(struct oat_queue *queue)
 
 static size_t event_cost(const struct oat_item *item)
 {
-	return item->kind == OAT_ITEM_READ ? 0 : sizeof *item + item->size;
+	return item->kind == OAT_ITEM_READ || item->kind == OAT_ITEM_STALLS ? 0 : sizeof *item + item->size;
 }
 
 static void append(struct oat_item_list *list, struct oat_item *first, struct oat_item *last)
@@ -128,13 +140,14 @@ struct oat_item *oat_queue_pop(struct oat_queue *queue)
 
 void oat_queue_give_back(struct oat_queue *queue, struct oat_item *item)
 {
-	if (item->kind != OAT_ITEM_READ) {
-		free(item);
-		return;
-	}
 	pthread_mutex_lock(&queue->lock);
-	item->next = queue->spare;
-	queue->spare = item;
+	if (item->kind == OAT_ITEM_READ) {
+		item->next = queue->spare;
+		queue->spare = item;
+	} else {
+		queue->stall_bytes -= item->kind == OAT_ITEM_STALLS ? sizeof *item + item->size : 0;
+		free(item);
+	}
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->has_buffer);
 }

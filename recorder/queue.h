@@ -9,6 +9,7 @@
 
 enum oat_item_kind {
 	OAT_ITEM_READ,	    /* one read of a stream, perhaps an empty one, and the correlation taken after it */
+	OAT_ITEM_STALLS,    /* one read of an EU-stall stream, perhaps an empty one */
 	OAT_ITEM_MARKERS,   /* bytes of the marker pipe */
 	OAT_ITEM_PROCESSES, /* an array of struct oat_client, followed by their names */
 	OAT_ITEM_DUMP,	    /* a request to write out the ring */
@@ -26,6 +27,9 @@ struct oat_item {
 			struct oat_reading reading;
 			struct oat_correlation correlation;
 		};
+		struct {
+			uint32_t port, stall_status;
+		};
 		size_t client_count;
 		int connection; /* of the client that gets a dump, or -1 for a numbered file */
 	};
@@ -42,7 +46,7 @@ struct oat_queue {
 	struct oat_item_list waiting, held;
 	struct oat_item *spare; /* the most recently used first, so that few are ever touched */
 	size_t buffer_size, buffers_left, buffers_made;
-	size_t event_bytes;
+	size_t event_bytes, stall_bytes;
 	bool is_closed;
 };
 
@@ -51,6 +55,9 @@ void oat_queue_free(struct oat_queue *queue); /* nothing may be waiting */
 
 /* A buffer for a read. Waits while all are in use. NULL only if not even one can be had. */
 struct oat_item *oat_queue_buffer(struct oat_queue *queue);
+
+/* An item for stall records. Waits while too many are queued. NULL without memory. */
+struct oat_item *oat_queue_stalls(struct oat_queue *queue, size_t size);
 
 /* Any other item, never waiting. NULL without memory. */
 struct oat_item *oat_queue_event(enum oat_item_kind kind, size_t size);

@@ -136,6 +136,7 @@ static bool catch_up(struct oat_stream_reader *reader, size_t bytes)
 
 	for (size_t round = 0; has_more && round <= bytes / reader->queue->buffer_size; round++) {
 		has_more = false;
+		oat_stall_reader_serve(&reader->stalls);
 		for (size_t i = 0; i < reader->tap_count; i++)
 			has_more |= read_once(reader, &reader->taps[i]);
 	}
@@ -144,7 +145,7 @@ static bool catch_up(struct oat_stream_reader *reader, size_t bytes)
 
 static bool any_is_alive(const struct oat_stream_reader *reader)
 {
-	bool is_alive = false;
+	bool is_alive = reader->stalls.alive;
 
 	for (size_t i = 0; i < reader->tap_count; i++)
 		is_alive |= !reader->taps[i].is_dead;
@@ -162,6 +163,7 @@ struct pace {
 static struct pace pace_of(const struct oat_stream_reader *reader)
 {
 	struct pace pace = { .nap = OAT_MIN(LONGEST_NAP, reader->correlation_period_ns),
+			     .lead_out = reader->stalls.tap_count ? 2 * OAT_STALL_POLL : 0,
 			     .kernel_buffer = OAT_KERNEL_BUFFER };
 
 	for (size_t i = 0; i < reader->tap_count; i++) {
@@ -196,7 +198,7 @@ static void read_until(struct oat_stream_reader *reader, const struct pace *pace
 		now = oat_now(CLOCK_MONOTONIC);
 		due = OAT_MIN(OAT_MAX(due + pace->nap, now - OAT_MIN(now, MOST_NAPS_OWED * pace->nap)), end);
 		if (due > now)
-			oat_bell_wait(reader->bell, due - now);
+			oat_stall_reader_wait(&reader->stalls, reader->bell, due - now);
 	}
 }
 
@@ -212,12 +214,13 @@ static void drain(struct oat_stream_reader *reader, const struct pace *pace)
 	while (left && reader->stops < 2 && any_is_alive(reader)) {
 		uint64_t nap = OAT_MIN(left, pace->nap);
 
-		if (!oat_bell_wait(reader->bell, nap))
+		if (!oat_stall_reader_wait(&reader->stalls, reader->bell, nap))
 			left = oat_now(CLOCK_MONOTONIC) - start < pace->lead_out ? left - nap : 0;
 		if (left)
 			catch_up(reader, pace->kernel_buffer);
 	}
 	catch_up(reader, pace->kernel_buffer + pace->kernel_buffer / 8);
+	oat_stall_reader_drain(&reader->stalls);
 
 	/* The last report is missing, perhaps because the GPU was wedged too recently for the silence to tell. */
 	for (size_t i = 0; !left && i < reader->tap_count; i++) {
@@ -232,6 +235,7 @@ static void *run(void *user)
 	struct pace pace = pace_of(reader);
 	uint64_t start = oat_now(CLOCK_MONOTONIC) + pace.lead_in;
 
+	oat_stall_reader_serve(&reader->stalls);
 	read_until(reader, &pace, start);
 	reader->is_covering = true;
 	oat_bell_ring(reader->journal->bell);
@@ -247,16 +251,18 @@ enum oatrace_status oat_stream_reader_start(struct oat_stream_reader *reader, st
 	struct oat_plan *plan = reader->plan;
 
 	OAT_TRY(oat_bell_open(&reader->bell, err));
-	reader->taps = calloc(plan->sources.count, sizeof *reader->taps);
+	reader->taps = calloc(plan->sources.count + 1, sizeof *reader->taps);
 	if (!reader->taps)
 		return oat_no_memory(err);
-	for (struct oat_source *source = plan->sources.items; source < plan->sources.items + plan->sources.count;
-	     source++) {
+	for (size_t i = 0; i < plan->sources.count; i++) {
+		struct oat_source *source = &plan->sources.items[i];
+
 		if (source->stream->pass != reader->pass)
 			continue;
 		OAT_TRY(oat_oa_enable(&source->oa, err));
 		reader->taps[reader->tap_count++] = (struct oat_tap){ source, .heard_at = oat_now(CLOCK_MONOTONIC) };
 	}
+	OAT_TRY(oat_stall_reader_start(&reader->stalls, &plan->stalls, reader->queue, reader->journal, err));
 	return oat_thread_start(&reader->thread, "oat-read", run, reader, err);
 }
 
@@ -270,6 +276,7 @@ void oat_stream_reader_join(struct oat_stream_reader *reader)
 {
 	oat_thread_join(&reader->thread);
 	oat_close(&reader->bell);
+	oat_stall_reader_free(&reader->stalls);
 	free(reader->taps);
 	reader->taps = NULL;
 }

@@ -7,6 +7,7 @@
 #include "recorder/journal.h"
 #include "recorder/plan.h"
 #include "recorder/queue.h"
+#include "recorder/stall_reader.h"
 
 struct oat_tap;
 
@@ -25,6 +26,7 @@ struct oat_stream_reader {
 	struct oat_thread thread;
 	struct oat_tap *taps;
 	size_t tap_count;
+	struct oat_stall_reader stalls;
 };
 
 /* The size of read that suits the streams of a pass. */

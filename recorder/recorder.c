@@ -54,8 +54,8 @@ static enum oatrace_status prepare(struct oatrace_recorder *recorder, const stru
 	if (options->trigger)
 		OAT_TRY(oat_trigger_create(options->trigger, options->trigger_window_ns, metadata, &recorder->journal,
 					   &recorder->store.trigger, err));
-	recorder->ring =
-		(struct oat_ring){ options->ring_bytes, metadata, &recorder->journal, .output = options->output };
+	recorder->ring = (struct oat_ring){ options->ring_bytes, metadata, &recorder->journal, options->output,
+					    .shaders = recorder->plan.shaders };
 	recorder->store.plan = &recorder->plan;
 	recorder->store.journal = &recorder->journal;
 	recorder->store.destination = &recorder->destination;

@@ -6,6 +6,7 @@
 
 #include "recorder/control.h"
 #include "recorder/destination.h"
+#include "recorder/stall_store.h"
 
 struct oat_ring_frame {
 	struct oat_ring_frame *next;
@@ -73,6 +74,8 @@ static enum oatrace_status write_frames(struct oat_dump *dump, struct oat_sink s
 			status = oat_writer_copy_frame(writer, dump->frames[i]->bytes, dump->frames[i]->size, err);
 		unref(dump->frames[i]);
 	}
+	if (status == OATRACE_OK)
+		status = oat_store_shaders(dump->ring->shaders, writer, dump->ring->journal, err);
 	if (status == OATRACE_OK)
 		status = oat_writer_finish(writer, err);
 	oat_writer_destroy(writer);

@@ -25,7 +25,8 @@ struct oat_ring {
 	uint64_t capacity;
 	const struct oat_metadata *metadata;
 	struct oat_journal *journal;
-	const char *output; /* beside which numbered dumps go */
+	const char *output;  /* beside which numbered dumps go */
+	const char *shaders; /* which each dump embeds as they are then; or NULL */
 
 	struct oat_ring_frame *oldest, *newest;
 	size_t frame_count;

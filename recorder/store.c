@@ -50,7 +50,7 @@ enum oatrace_status oat_store_open(struct oat_store *store, struct oatrace_error
 {
 	struct oat_writer_options options = { { take_frame, store }, oat_recording_id(), store->ring != NULL };
 
-	store->lanes = calloc(store->plan->sources.count, sizeof *store->lanes);
+	store->lanes = calloc(store->plan->sources.count + 1, sizeof *store->lanes);
 	if (!store->lanes)
 		return oat_no_memory(err);
 	return checked(store, oat_writer_open(&options, &store->plan->metadata, &store->writer, err), err);
@@ -194,6 +194,8 @@ static void publish(struct oat_store *store)
 
 	progress.bytes = store->ring ? store->ring->bytes : (uint64_t)store->destination->size;
 	progress.markers = store->markers;
+	progress.stall_records = store->stalls.records;
+	progress.stall_drops = store->stalls.drops;
 	progress.counter_count = 0;
 	for (size_t i = 0; i < store->plan->sources.count; i++) {
 		struct oat_watch *watch = &store->lanes[i].watch;
@@ -220,6 +222,7 @@ static enum oatrace_status flush(struct oat_store *store, bool is_final, struct 
 		if (lane->intake && is_final)
 			OAT_TRY(store_latest(lane, err));
 	}
+	OAT_TRY(checked(store, oat_stall_store_flush(&store->stalls, err), err));
 	OAT_TRY(checked(store, write_notes(store, err), err));
 	publish(store);
 	return store->ring ? OATRACE_OK : oat_destination_sync(store->destination, err);
@@ -237,7 +240,8 @@ static enum oatrace_status take(struct oat_store *store, struct oat_item *item, 
 									  (const struct oat_client *)item->bytes,
 									  item->client_count },
 					    err);
-	OAT_TRY(take_read(store, item, err));
+	OAT_TRY(item->kind == OAT_ITEM_STALLS ? oat_stall_store_take(&store->stalls, item, err)
+					      : take_read(store, item, err));
 	store->flushed_at = store->flushed_at ?: item->cpu_ns;
 	if (item->cpu_ns - store->flushed_at < FLUSH_PERIOD - FLUSH_PERIOD / 16)
 		return OATRACE_OK;
@@ -304,6 +308,8 @@ enum oatrace_status oat_store_begin_pass(struct oat_store *store, uint32_t pass,
 		if (!lane->intake)
 			return oat_no_memory(err);
 	}
+	OAT_TRY(oat_stall_store_begin_pass(&store->stalls, &store->plan->stalls, pass, store->writer,
+					   store->ring ? store->ring->capacity : 0, err));
 	return oat_thread_start(&store->thread, "oat-write", run, store, err);
 }
 
@@ -312,6 +318,7 @@ void oat_store_end_pass(struct oat_store *store)
 	oat_thread_join(&store->thread);
 	publish(store);
 	store->earlier = store->progress;
+	oat_stall_store_end_pass(&store->stalls);
 	for (struct oat_lane *lane = store->lanes; lane < store->lanes + store->plan->sources.count; lane++) {
 		if (lane->intake && oat_journal_result(store->journal, NULL) == OATRACE_OK)
 			oat_watch_conclude(&lane->watch);
@@ -334,6 +341,8 @@ void oat_store_finish(struct oat_store *store)
 		store->write_failure.status = OATRACE_OK;
 	enum oatrace_status status = checked(store, write_notes(store, &fault), &fault);
 
+	if (status == OATRACE_OK && !is_torn && !store->ring)
+		status = oat_store_shaders(store->plan->shaders, store->writer, store->journal, &fault);
 	if (status == OATRACE_OK && !is_torn)
 		status = checked(store, oat_writer_finish(store->writer, &fault), &fault);
 	if (status != OATRACE_OK && !store->has_failed)
@@ -361,6 +370,8 @@ void oat_store_progress(struct oat_store *store, struct oatrace_record_progress 
 	progress->losses = ours->losses;
 	progress->gap_ns = ours->gap_ns;
 	progress->markers = ours->markers;
+	progress->stall_records = ours->stall_records;
+	progress->stall_drops = ours->stall_drops;
 	progress->counter_count = ours->counter_count;
 	memcpy(progress->counters, ours->counters, sizeof ours->counters);
 	pthread_mutex_unlock(&store->lock);

@@ -6,6 +6,7 @@
 #include "recorder/plan.h"
 #include "recorder/queue.h"
 #include "recorder/ring.h"
+#include "recorder/stall_store.h"
 #include "recorder/trigger.h"
 
 /* Sees, on the writing thread, what goes into the recording. Either function may be NULL. */
@@ -38,6 +39,7 @@ struct oat_store {
 	struct oat_queue *queue;
 	uint32_t pass;
 	struct oat_lane *lanes; /* one for each source; in use for those of this pass */
+	struct oat_stall_store stalls;
 	struct oat_buffer marker_bytes;
 	uint64_t flushed_at, markers;
 	struct oatrace_record_progress earlier; /* what the passes before this one came to */

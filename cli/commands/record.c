@@ -79,7 +79,7 @@ static void say_note(void *screen, const char *message)
 /* The cursor is left at the start of the line, where the command's own output can take over. */
 static void show_status(void *user, const struct oatrace_record_progress *progress)
 {
-	uint64_t seconds = progress->elapsed_ns / 1000000000;
+	uint64_t seconds = progress->elapsed_ns / 1000000000, losses = progress->losses + progress->stall_drops;
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	struct winsize window = { 0 };
 	char text[256] = "";
@@ -90,8 +90,10 @@ static void show_status(void *user, const struct oatrace_record_progress *progre
 	if (progress->pass_count > 1)
 		fprintf(line, "pass %u/%u  ", progress->pass, progress->pass_count);
 	fprintf(line, "%" PRIu64 ":%02" PRIu64 ":%02" PRIu64 "  %s  %" PRIu64 " loss%s", seconds / 3600,
-		seconds / 60 % 60, seconds % 60, oatrace_size_phrase(progress->bytes).text, progress->losses,
-		progress->losses == 1 ? "" : "es");
+		seconds / 60 % 60, seconds % 60, oatrace_size_phrase(progress->bytes).text, losses,
+		losses == 1 ? "" : "es");
+	if (progress->stall_records)
+		fprintf(line, "  %" PRIu64 " stall records", progress->stall_records);
 	for (const struct oatrace_live_counter *counter = progress->counters;
 	     counter < progress->counters + progress->counter_count; counter++) {
 		if (!strcmp(counter->unit, "hz"))
@@ -128,18 +130,28 @@ static void summarize(const struct oatrace_record_options *options, const struct
 
 	if (!line)
 		return;
-	fprintf(line, "captured %" PRIu64 " report%s in %s", progress->reports, progress->reports == 1 ? "" : "s",
-		oatrace_time_phrase(progress->elapsed_ns).text);
+	fputs("captured ", line);
+	if (options->stalls != OATRACE_STALLS_ALONE)
+		fprintf(line, "%" PRIu64 " report%s %s", progress->reports, progress->reports == 1 ? "" : "s",
+			options->stalls ? "and " : "");
+	if (options->stalls)
+		fprintf(line, "%" PRIu64 " EU-stall record%s ", progress->stall_records,
+			progress->stall_records == 1 ? "" : "s");
+	fprintf(line, "in %s", oatrace_time_phrase(progress->elapsed_ns).text);
 	if (progress->pass > 1)
 		fprintf(line, ", %u passes", progress->pass);
 	if (progress->markers)
 		fprintf(line, ", %" PRIu64 " marker%s", progress->markers, progress->markers == 1 ? "" : "s");
 	if (progress->losses)
 		fprintf(line, ", %" PRIu64 " loss%s", progress->losses, progress->losses == 1 ? "" : "es");
+	if (progress->stall_drops)
+		fprintf(line, ", %" PRIu64 " drop%s of stall records", progress->stall_drops,
+			progress->stall_drops == 1 ? "" : "s");
 	if (progress->gap_ns)
 		fprintf(line, ", %s of gaps", oatrace_time_phrase(progress->gap_ns).text);
-	fprintf(line, "; wrote %s%s to %s; next: oatrace report ", options->ring_bytes ? "the newest " : "",
-		oatrace_size_phrase(progress->bytes).text, is_stdout ? "standard output" : options->output);
+	fprintf(line, "; wrote %s%s to %s; next: oatrace %s ", options->ring_bytes ? "the newest " : "",
+		oatrace_size_phrase(progress->bytes).text, is_stdout ? "standard output" : options->output,
+		options->stalls ? "stalls" : "report");
 	print_quoted(line, is_stdout ? "FILE" : options->output);
 	fclose(line);
 	cli_say("%s", text);
@@ -163,7 +175,7 @@ static int record(struct oatrace_record_options *options, bool is_quiet)
 	handle_signals();
 	bool has_failed = oatrace_recorder_run(recorder, &err) != OATRACE_OK;
 	const struct oatrace_record_progress *progress = oatrace_recorder_progress(recorder);
-	bool has_results = progress->has_output && progress->reports;
+	bool has_results = progress->has_output && (progress->reports || progress->stall_records);
 	int status = !has_failed ? progress->command_status : has_results ? CLI_DAMAGED : CLI_FAILED;
 
 	clear_status(&screen);
@@ -200,7 +212,13 @@ static int run(const struct cli_args *args)
 		.command = args->operands,
 		.no_processes = cli_value(args, "no-processes"),
 		.trigger = cli_value(args, "trigger"),
+		.stalls = cli_value(args, "eu-stall-only") ? OATRACE_STALLS_ALONE
+			  : cli_value(args, "eu-stall")	   ? OATRACE_STALLS_BESIDE_OA
+							   : OATRACE_STALLS_OFF,
+		.has_stall_gt = cli_value(args, "stall-gt"),
+		.shaders = cli_value(args, "shaders"),
 	};
+	uint64_t cycles = 0, gt = 0;
 	int status = CLI_FAILED;
 
 	if (positive(args, "period", &options.period_ns, cli_time) &&
@@ -209,8 +227,12 @@ static int run(const struct cli_args *args)
 	    positive(args, "trigger-window", &options.trigger_window_ns, cli_time) &&
 	    positive(args, "correlation-period", &options.correlation_period_ns, cli_time) &&
 	    positive(args, "poll-period", &options.poll_period_ns, cli_time) &&
-	    cli_joined_values(args, "device", &devices) && cli_joined_values(args, "unit", &units) &&
-	    cli_joined_values(args, "metrics", &sets) && cli_joined_values(args, "counters", &counters)) {
+	    cli_number(args, "stall-rate", 1, UINT32_MAX, &cycles) &&
+	    cli_number(args, "stall-gt", 0, UINT16_MAX, &gt) && cli_joined_values(args, "device", &devices) &&
+	    cli_joined_values(args, "unit", &units) && cli_joined_values(args, "metrics", &sets) &&
+	    cli_joined_values(args, "counters", &counters)) {
+		options.stall_cycles = (uint32_t)cycles;
+		options.stall_gt = (uint32_t)gt;
 		options.devices = devices;
 		options.units = units;
 		options.sets = sets;
@@ -247,6 +269,11 @@ const struct cli_command cli_record = {
 			{ "ring", 0, "SIZE", "Keep only the newest data, in this much memory" },
 			{ "trigger", 0, "CONDITION", "Dump the ring when this becomes true, as in 'GpuBusy < 20'" },
 			{ "trigger-window", 0, "TIME", "Over which the trigger's counters are added up; 100ms" },
+			{ "eu-stall", 0, NULL, "Also sample where shader threads stall" },
+			{ "eu-stall-only", 0, NULL, "Sample stalls and no counters, which needs no OA unit" },
+			{ "stall-rate", 0, "CYCLES", "Between stall samples: 251, 502, ... 1757; 1004" },
+			{ "stall-gt", 0, "N", "Sample the stalls of this GT; all that have EUs" },
+			{ "shaders", 0, "PATH", "Embed these shader dumps, or this map, when the capture ends" },
 			{ "platform", 0, "NAME", "Take the GPU for this platform, whatever its PCI id" },
 			{ "name", 0, "NAME", "For --recorder of 'mark' and 'control'; the process id" },
 			{ "correlation-period", 0, "TIME", "Between stored readings of both clocks; 500ms" },

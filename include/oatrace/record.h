@@ -29,7 +29,10 @@ struct oatrace_record_progress {
 	int command_status;	   /* of a command that ended by itself, as a shell gives it; else 0 */
 	size_t counter_count;
 	struct oatrace_live_counter counters[OATRACE_LIVE_COUNTERS]; /* over the latest half second */
+	uint64_t stall_records, stall_drops; /* the second counts the times that the kernel lost some */
 };
+
+enum oatrace_stall_mode { OATRACE_STALLS_OFF, OATRACE_STALLS_BESIDE_OA, OATRACE_STALLS_ALONE };
 
 /* Lists have commas between their names. Zero or NULL selects the default. */
 struct oatrace_record_options {
@@ -56,6 +59,12 @@ struct oatrace_record_options {
 
 	const char *trigger;	    /* with a ring: dump it when this condition turns from false to true */
 	uint64_t trigger_window_ns; /* over which the trigger's counters are added up; 100 ms */
+
+	enum oatrace_stall_mode stalls; /* EU stalls, in every pass. Alone, they need no OA unit */
+	uint32_t stall_cycles;		/* of the GPU clock between samples; the middle of those that the GPU offers */
+	bool has_stall_gt;
+	uint32_t stall_gt;   /* with `has_stall_gt`; every GT that has EUs */
+	const char *shaders; /* dumps or a map, which are read and embedded at the end and at each dump of the ring */
 };
 
 struct oatrace_recorder;
