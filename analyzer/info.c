@@ -3,9 +3,11 @@
 #include <time.h>
 
 #include "analyzer/replay.h"
+#include "analyzer/stalls/source.h"
 #include "analyzer/table.h"
 #include "analyzer/view.h"
 #include "base/text.h"
+#include "format/shaders.h"
 
 enum { MOST_NOTES = 20 };
 
@@ -109,6 +111,32 @@ static const struct {
 	{ OATRACE__LABEL__KIND__STALLS, "EU-stall records", "stall_records" },
 };
 
+static enum oatrace_status count_shaders(struct oatrace_file *file, size_t *count, struct oatrace_error *err)
+{
+	struct oat_shaders shaders = { 0 };
+	enum oatrace_status status = oat_shaders_extract(&shaders, file, err);
+
+	*count = shaders.list.count;
+	oat_shaders_free(&shaders);
+	return status;
+}
+
+static enum oatrace_status add_stall_facts(struct oatrace_file *file, struct oatrace_table *table,
+					   struct oatrace_error *err)
+{
+	uint64_t drops = 0;
+	size_t shaders;
+
+	for (size_t i = 0; i < file->index.totals.count; i++) {
+		if (file->index.totals.items[i].kind == OATRACE__LABEL__KIND__STALLS)
+			drops += oat_stall_drops(&file->index.totals.items[i].tally);
+	}
+	OAT_TRY(count_shaders(file, &shaders, err));
+	oatrace_table_fact(table, "stall_drops", OATRACE_INTEGER, oatrace_integer_cell(drops));
+	oatrace_table_fact(table, "shaders", OATRACE_INTEGER, oatrace_integer_cell(shaders));
+	return OATRACE_OK;
+}
+
 static enum oatrace_status tabulate(struct oatrace_file *file, struct oatrace_table *table, struct oatrace_error *err)
 {
 	const struct oat_metadata *metadata = &file->metadata;
@@ -150,12 +178,14 @@ static enum oatrace_status tabulate(struct oatrace_file *file, struct oatrace_ta
 	for (size_t i = 0; i < OAT_COUNT(extras); i++)
 		oatrace_table_fact(table, extras[i].key, OATRACE_INTEGER,
 				   oatrace_integer_cell(count_of(file, extras[i].kind)));
+	OAT_TRY(add_stall_facts(file, table, err));
 	oatrace_table_fact(table, "damage", OATRACE_TEXT, oatrace_text_cell(oatrace_file_damage(file)));
 	return OATRACE_OK;
 }
 
 struct page {
 	struct oat_buffer text, value;
+	oat_stall_sources stalls;
 };
 
 /* Ends the line whose value has been gathered. */
@@ -221,6 +251,26 @@ static void put_stream(struct page *page, const struct oat_stream *stream, const
 		     info->reports_lost, info->buffers_lost, info->other_statuses);
 }
 
+static void put_stalls(struct page *page, const struct oat_stall_source *source, bool has_passes)
+{
+	const struct oat_tally *tally = &source->total.tally;
+
+	oat_buffer_text(&page->text, "\n");
+	add(page, "GT %u", source->stream.gt);
+	if (has_passes)
+		add(page, ", pass %u", source->stream.pass + 1);
+	put_line(page, "EU stalls");
+	line(page, "  Layout", "%s, %d bytes", source->stream.layout.name, OAT_STALL_SIZE);
+	line(page, "  Rate", "a sample every %u cycles", source->stream.cycles);
+	line(page, "  Duration", "%s", oatrace_time_phrase(source->total.end - source->total.origin).text);
+	line(page, "  Records", "%" PRIu64, tally->reports);
+	if (oat_stall_drops(tally))
+		line(page, "  Drops", "%" PRIu64 " for a full buffer, %" PRIu64 " for a reset of the GPU",
+		     tally->buffers_lost, tally->other_statuses);
+	else
+		line(page, "  Drops", "none");
+}
+
 static enum oatrace_status put_date_and_notes(struct page *page, struct oat_cursor *cursor, struct oatrace_error *err)
 {
 	const Oatrace__Packet *packet;
@@ -247,7 +297,10 @@ static enum oatrace_status put_page(struct page *page, struct oatrace_file *file
 {
 	const struct oat_metadata *metadata = &file->metadata;
 	bool has_passes = false;
+	size_t shaders;
 
+	OAT_TRY(oat_stall_sources_open(&page->stalls, file, err));
+	OAT_TRY(count_shaders(file, &shaders, err));
 	line(page, "File", "%s, %s", file->input.name, oatrace_size_phrase(file->input.size).text);
 	if (file->is_igt)
 		line(page, "Format", "IGT %s", metadata->imported_from);
@@ -262,6 +315,8 @@ static enum oatrace_status put_page(struct page *page, struct oatrace_file *file
 		if (count_of(file, extras[i].kind))
 			line(page, extras[i].heading, "%" PRIu64, count_of(file, extras[i].kind));
 	}
+	if (shaders)
+		line(page, "Shaders", "%zu", shaders);
 	OAT_TRY(put_date_and_notes(page, &(struct oat_cursor){ .file = file, .kind = OATRACE__LABEL__KIND__NOTES },
 				   err));
 	for (size_t i = 0; i < metadata->streams.count; i++)
@@ -275,6 +330,10 @@ static enum oatrace_status put_page(struct page *page, struct oatrace_file *file
 				continue;
 			OAT_TRY(oatrace_file_stream(file, i, &info, err));
 			put_stream(page, metadata->streams.items[i], &info, has_passes);
+		}
+		for (size_t i = 0; i < page->stalls.count; i++) {
+			if (page->stalls.items[i].stream.device == device)
+				put_stalls(page, &page->stalls.items[i], has_passes);
 		}
 	}
 	return OATRACE_OK;
@@ -296,5 +355,6 @@ enum oatrace_status oatrace_file_describe(struct oatrace_file *file, const struc
 		status = oat_print_buffer(output->file, &page.text, err);
 	oat_buffer_free(&page.text);
 	oat_buffer_free(&page.value);
+	oat_stall_sources_free(&page.stalls);
 	return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/replay.h"
+#include "analyzer/stalls/whole.h"
 #include "engine/equation.h"
 #include "format/packets.h"
 
@@ -87,6 +88,7 @@ static enum oatrace_status verify(struct verifier *verifier, struct oat_frame *f
 	}
 	if (file->is_igt)
 		return OATRACE_OK;
+	OAT_TRY(oat_verify_stalls(file, err));
 	for (size_t i = 0; i < index->entries.count; i++) {
 		const struct oat_entry *entry = &index->entries.items[i];
 		enum oatrace_status status = entry->kind == OATRACE__LABEL__KIND__REPORTS

@@ -1,5 +1,5 @@
 # liboatrace, compiled once. The program and the unit tests link the objects themselves.
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libprotobuf-c expat libxxhash uuid)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libprotobuf-c expat libxxhash uuid zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 

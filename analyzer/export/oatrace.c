@@ -5,6 +5,7 @@
 #include "analyzer/export/export.h"
 #include "analyzer/outline.h"
 #include "analyzer/replay.h"
+#include "analyzer/stalls/whole.h"
 #include "format/packets.h"
 #include "format/query_packets.h"
 #include "format/writer.h"
@@ -31,6 +32,7 @@ struct copier {
 	uint32_t stream;
 	uint64_t first, last, reports; /* of what has been written of that stream */
 	uint64_t queries;
+	bool has_stalls;
 	struct encoder encoders[OAT_MAX_THREADS];
 };
 
@@ -169,6 +171,15 @@ static enum oatrace_status copy_stream(struct copier *copier, size_t index, stru
 	return status;
 }
 
+static void keep_stall_read(void *user, uint32_t pass, uint64_t cpu_ns)
+{
+	struct copier *copier = user;
+	struct window *window = &copier->windows[pass];
+
+	*window = (struct window){ oat_earliest(window->from, cpu_ns), OAT_MAX(window->to, cpu_ns) };
+	copier->has_stalls = true;
+}
+
 /* A packet without a time belongs to every cut. */
 static bool is_in_window(const Oatrace__Packet *packet, const struct window *window, uint64_t *time)
 {
@@ -204,7 +215,8 @@ static enum oatrace_status copy_frame(struct copier *copier, const struct oat_en
 		entry->kind == OATRACE__LABEL__KIND__MARKERS || entry->kind == OATRACE__LABEL__KIND__PROCESSES;
 
 	if (entry->kind == OATRACE__LABEL__KIND__REPORTS || entry->kind == OATRACE__LABEL__KIND__CORRELATIONS ||
-	    entry->kind == OATRACE__LABEL__KIND__QUERIES ||
+	    entry->kind == OATRACE__LABEL__KIND__QUERIES || entry->kind == OATRACE__LABEL__KIND__STALLS ||
+	    (entry->kind == OATRACE__LABEL__KIND__ATTACHMENTS && copier->options->shaders) ||
 	    (is_of_pass && copier->options->pass && entry->series + 1u != copier->options->pass) ||
 	    (is_of_pass && is_cut(copier) && (entry->end < window->from || entry->begin > window->to)))
 		return OATRACE_OK;
@@ -255,6 +267,14 @@ static enum oatrace_status copy(struct copier *copier, const struct oat_sink *si
 		if (copier->new_index[i])
 			OAT_TRY(copy_stream(copier, i, err));
 	}
+	OAT_TRY(oat_copy_stalls(&(struct oat_stall_copy){ file, options, copier->writer, keep_stall_read, copier },
+				err));
+	if (!copier->has_stalls && !copier->metadata.streams.count &&
+	    (is_cut(copier) || options->device || options->pass))
+		return oat_fail(
+			err, OATRACE_ERR_ARGUMENT,
+			"%s has no EU stalls of that window, device and pass; 'oatrace info' shows what it holds",
+			file->input.name);
 	if (is_cut(copier) && !copier->reports && !copier->queries && copier->metadata.streams.count)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"%s has no reports in that window; 'oatrace info' shows its duration",

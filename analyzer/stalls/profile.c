@@ -65,6 +65,24 @@ enum oatrace_status oat_profile_make(struct oat_profile *profile, struct oatrace
 	return OATRACE_OK;
 }
 
+enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct oatrace_file *file,
+					   const struct oatrace_convert_options *options, struct oatrace_error *err)
+{
+	struct oatrace_stall_options chosen = { .size = sizeof chosen,
+						.from_ns = options->from_ns,
+						.to_ns = options->to_ns,
+						.shaders = options->shaders,
+						.device = options->device,
+						.pass = options->pass,
+						.notes = options->notes };
+
+	OAT_TRY(oat_profile_make(profile, file, &chosen, err));
+	if (!profile->totals.samples)
+		oat_note(&options->notes, "there are no stall samples to export");
+	oat_profile_note_drops(profile);
+	return OATRACE_OK;
+}
+
 void oat_profile_free(struct oat_profile *profile)
 {
 	oat_stall_sources_free(&profile->sources);

@@ -4,6 +4,7 @@
 
 #include "analyzer/stalls/source.h"
 #include "format/shaders.h"
+#include "oatrace/convert.h"
 
 /* A shader, or one of the two stand-ins for addresses that have none or several. */
 struct oat_owner {
@@ -47,6 +48,10 @@ struct oat_profile {
 enum oatrace_status oat_profile_make(struct oat_profile *profile, struct oatrace_file *file,
 				     const struct oatrace_stall_options *options, struct oatrace_error *err);
 void oat_profile_free(struct oat_profile *profile);
+
+/* The same for what a conversion chooses. Drops are noted. */
+enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct oatrace_file *file,
+					   const struct oatrace_convert_options *options, struct oatrace_error *err);
 
 /* Its steps: the sums of the chosen reads, and then their owners and sites. */
 enum oatrace_status oat_profile_add_up(struct oat_profile *profile, struct oatrace_error *err);

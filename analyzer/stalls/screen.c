@@ -7,12 +7,15 @@
 
 enum {
 	HOT_SITES = 10,
-	NAME_WIDTH = 40,
-	TEXT_WIDTH = 56,
+	FIGURES_WIDTH = 40,
+	NAME_WIDTH = 32,
+	TEXT_WIDTH = 44,
 	SHORT_SHADER = 48, /* instructions; shown whole */
 	CONTEXT = 3,	   /* lines on each side of a hot instruction of a longer one */
 	ANNOTATED_SHADERS = 3,
 };
+
+#define FIGURES_HEADING "  Share     Samples  Stalled  Main stall  Offset"
 
 static const char *plural(uint64_t count)
 {
@@ -38,10 +41,11 @@ static void put_figures(struct oat_buffer *page, const struct oat_profile *profi
 	uint64_t samples = oat_stall_row_sum(site->row);
 
 	if (samples)
-		oat_buffer_printf(page, "%6.2f%% %11" PRIu64 "  %-10s", oat_profile_share(profile, samples), samples,
+		oat_buffer_printf(page, "%6.2f%% %11" PRIu64 " %7.0f%%  %-10s", oat_profile_share(profile, samples),
+				  samples, 100 - (double)site->row->counts[OAT_REASON_ACTIVE] * 100 / (double)samples,
 				  oat_reasons[oat_stall_row_reason(site->row)].name);
 	else
-		oat_buffer_printf(page, "%31s", "");
+		oat_buffer_printf(page, "%*s", FIGURES_WIDTH, "");
 	oat_buffer_printf(page, "  0x%08" PRIx64, site->address);
 }
 
@@ -84,7 +88,7 @@ static void put_hot_sites(struct oat_buffer *page, const struct oat_profile *pro
 		address_width = OAT_MAX(address_width, snprintf(NULL, 0, "%" PRIx64, site->address));
 		has_text |= site->instruction != NULL;
 	}
-	oat_buffer_text(page, "\n  Share     Samples  Main stall  Offset");
+	oat_buffer_text(page, "\n" FIGURES_HEADING);
 	if (profile->totals.shaders)
 		oat_buffer_printf(page, "%*sShader", address_width - 2, "");
 	if (has_text)
@@ -123,7 +127,7 @@ static void put_meanings(struct oat_buffer *page, const struct oat_profile *prof
 
 static void put_owner(struct oat_buffer *page, const struct oat_profile *profile, const struct oat_owner *owner)
 {
-	oat_buffer_text(page, page->size ? "\n" : "");
+	oat_buffer_text(page, "\n");
 	oat_buffer_visible(page, owner->name);
 	oat_buffer_printf(page, ": %.2f%% of the samples\n",
 			  oat_profile_share(profile, oat_stall_row_sum(&owner->row)));
@@ -134,7 +138,7 @@ static void put_assembly_line(struct oat_buffer *page, const struct oat_profile 
 	const struct oat_instruction *instruction = site->instruction;
 
 	if (instruction && instruction->label && site->address == site->owner->row.address + instruction->offset) {
-		oat_buffer_printf(page, "%33s", "");
+		oat_buffer_printf(page, "%*s", FIGURES_WIDTH + 2, "");
 		oat_buffer_visible(page, instruction->label);
 		oat_buffer_text(page, ":\n");
 	}
@@ -170,7 +174,7 @@ static void put_excerpt(struct oat_buffer *page, const struct oat_profile *profi
 		if (is_shown)
 			put_assembly_line(page, profile, site);
 		else if (was_shown)
-			oat_buffer_printf(page, "%33s...\n", "");
+			oat_buffer_printf(page, "%*s...\n", FIGURES_WIDTH + 2, "");
 		was_shown = is_shown;
 	}
 }
@@ -216,6 +220,7 @@ void oat_put_stall_listing(struct oat_buffer *page, const struct oat_profile *pr
 	oat_sites listed = { 0 };
 
 	page->failed |= !oat_sites_listed(profile, &listed);
+	oat_buffer_text(page, FIGURES_HEADING "      Instruction\n");
 	for (size_t i = 0; i < listed.count; i++) {
 		if (!i || listed.items[i].owner != listed.items[i - 1].owner)
 			put_owner(page, profile, listed.items[i].owner);
