@@ -49,3 +49,5 @@ endforeach()
 set(environment OATRACE_BUILD=${PROJECT_BINARY_DIR} OATRACE_REFERENCE=${OATRACE_REFERENCE}
                 OATRACE_SANITIZE=${OATRACE_SANITIZE} OATRACE_SOURCE=${PROJECT_SOURCE_DIR})
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+
+add_subdirectory(fuzz)
