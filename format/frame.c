@@ -1,7 +1,9 @@
 #include "format/frame.h"
 
+#include <zstd_errors.h>
+
 /* protobuf-c can be made to allocate 68 times what it reads. No honest packet comes near this. */
-enum { UNPACK_BUDGET = 48 << 20, CHECKSUM_FLAG = 4, PACKET_TAG = 0x0a };
+enum { UNPACK_BUDGET = 48 << 20, CHECKSUM_FLAG = 4, PACKET_TAG = 0x0a, FIRST_PROBE = OAT_MAX_FRAME >> 8 };
 
 #define damaged(err, ...) oat_fail((err), OATRACE_ERR_FORMAT, __VA_ARGS__)
 
@@ -86,30 +88,41 @@ static void release(void *data, void *memory)
 	(void)memory;
 }
 
+/* Moves *cursor past a packet, whose contents are the *length bytes before it. */
+static enum oatrace_status pass_packet(const uint8_t *body, size_t size, size_t *cursor, size_t *length,
+				       struct oatrace_error *err)
+{
+	size_t at = *cursor;
+
+	if (at == size)
+		return OATRACE_END;
+	if (body[at++] != PACKET_TAG)
+		return damaged(err, "it holds something other than packets");
+	*length = 0;
+	for (unsigned shift = 0;; shift += 7) {
+		if (at == size || shift > 28)
+			return damaged(err, "a packet has no length");
+		*length |= (size_t)(body[at] & 0x7f) << shift;
+		if (body[at++] < 0x80)
+			break;
+	}
+	if (*length > size - at)
+		return damaged(err, "a packet is cut short");
+	*cursor = at + *length;
+	return OATRACE_OK;
+}
+
 /* Packets are taken apart one at a time, so that memory does not grow with their number. */
 enum oatrace_status oat_frame_next(struct oat_frame *frame, size_t *cursor, const Oatrace__Packet **packet,
 				   struct oatrace_error *err)
 {
 	struct budget budget = { &frame->arena, OATRACE_OK };
 	ProtobufCAllocator allocator = { allocate, release, &budget };
-	size_t at = *cursor, length = 0;
+	size_t length;
 
-	if (at == frame->body_size)
-		return OATRACE_END;
-	if (frame->body[at++] != PACKET_TAG)
-		return damaged(err, "it holds something other than packets");
-	for (unsigned shift = 0;; shift += 7) {
-		if (at == frame->body_size || shift > 28)
-			return damaged(err, "a packet has no length");
-		length |= (size_t)(frame->body[at] & 0x7f) << shift;
-		if (frame->body[at++] < 0x80)
-			break;
-	}
-	if (length > frame->body_size - at)
-		return damaged(err, "a packet is cut short");
-	*cursor = at + length;
+	OAT_TRY(pass_packet(frame->body, frame->body_size, cursor, &length, err));
 	oat_arena_reset(&frame->arena);
-	*packet = oatrace__packet__unpack(&allocator, length, frame->body + at);
+	*packet = oatrace__packet__unpack(&allocator, length, frame->body + *cursor - length);
 	if (budget.failure == OATRACE_ERR_LIMIT)
 		return oat_fail(err, OATRACE_ERR_LIMIT, "a packet needs more than %d MiB of memory",
 				UNPACK_BUDGET >> 20);
@@ -118,22 +131,59 @@ enum oatrace_status oat_frame_next(struct oat_frame *frame, size_t *cursor, cons
 	return *packet ? OATRACE_OK : damaged(err, "a packet is malformed");
 }
 
+size_t oat_frame_least_size(const struct oat_label *label, const struct oat_buffer *plain)
+{
+	bool has_records = label->kind == OATRACE__LABEL__KIND__REPORTS || label->kind == OATRACE__LABEL__KIND__STALLS;
+	size_t records = has_records ? (size_t)OAT_MIN(label->tally.reports, UINT32_MAX) : 0;
+	size_t packets = 0, cursor = 0, length;
+
+	while (pass_packet((const uint8_t *)plain->bytes, plain->size, &cursor, &length, NULL) == OATRACE_OK)
+		packets++;
+	size_t least = OAT_MAX((plain->size + OAT_MAX_EXPANSION - 1) / OAT_MAX_EXPANSION,
+			       (records + OAT_MAX_RECORD_DENSITY - 1) / OAT_MAX_RECORD_DENSITY);
+
+	return OAT_MAX(least, packets);
+}
+
+/* OATRACE_END if there is more than `room`. */
+static enum oatrace_status decompress_into(struct oat_frame *frame, size_t room, const uint8_t *bytes, size_t size,
+					   struct oatrace_error *err)
+{
+	frame->plain.size = 0;
+	if (!frame->zstd)
+		frame->zstd = ZSTD_createDCtx();
+	if (!frame->zstd || !oat_buffer_room(&frame->plain, room))
+		return oat_no_memory(err);
+	size_t result = ZSTD_decompressDCtx(frame->zstd, frame->plain.bytes, room, bytes, size);
+
+	frame->plain.size = room;
+	if (ZSTD_getErrorCode(result) == ZSTD_error_dstSize_tooSmall)
+		return OATRACE_END;
+	return ZSTD_isError(result) ? damaged(err, "%s", ZSTD_getErrorName(result)) : OATRACE_OK;
+}
+
 static enum oatrace_status decompress(struct oat_frame *frame, const uint8_t *bytes, size_t size,
 				      struct oatrace_error *err)
 {
 	unsigned long long plain_size = ZSTD_getFrameContentSize(bytes, size);
+	bool is_zstd = plain_size != ZSTD_CONTENTSIZE_ERROR && oat_load32(bytes) == ZSTD_MAGICNUMBER;
+	enum oatrace_status status = OATRACE_END;
 
 	frame->plain.size = 0;
-	if (plain_size > OAT_MAX_FRAME || oat_load32(bytes) != ZSTD_MAGICNUMBER || !(bytes[4] & CHECKSUM_FLAG))
-		return damaged(err, "its header is not that of an oatrace frame");
-	if (!frame->zstd)
-		frame->zstd = ZSTD_createDCtx();
-	if (!frame->zstd || !oat_buffer_room(&frame->plain, plain_size))
-		return oat_no_memory(err);
-	size_t result = ZSTD_decompressDCtx(frame->zstd, frame->plain.bytes, plain_size, bytes, size);
-
-	frame->plain.size = plain_size;
-	return ZSTD_isError(result) ? damaged(err, "%s", ZSTD_getErrorName(result)) : OATRACE_OK;
+	if (is_zstd && plain_size <= OAT_MAX_FRAME && bytes[4] & CHECKSUM_FLAG) {
+		status = decompress_into(frame, plain_size, bytes, size, err);
+		return status == OATRACE_END ? damaged(err, "it is longer than its header says") : status;
+	}
+	/* One flipped bit can make a header claim any size, so see whether the bytes are really there. */
+	for (size_t room = FIRST_PROBE; is_zstd && plain_size > OAT_MAX_FRAME && status == OATRACE_END; room *= 4) {
+		if (room > OAT_MAX_FRAME)
+			return oat_fail(err, OATRACE_ERR_LIMIT,
+					"a frame expands to more than the limit of %d MiB; if this is a compressed IGT "
+					"file, unpack it first",
+					OAT_MAX_FRAME >> 20);
+		status = decompress_into(frame, room, bytes, size, err);
+	}
+	return status == OATRACE_ERR_NOMEM ? status : damaged(err, "its header is not that of an oatrace frame");
 }
 
 enum oatrace_status oat_frame_open(struct oat_frame *frame, const void *bytes, size_t size, struct oatrace_error *err)
@@ -154,6 +204,12 @@ enum oatrace_status oat_frame_open(struct oat_frame *frame, const void *bytes, s
 				first->label->oldest_reader, OAT_FORMAT_VERSION);
 	frame->body += cursor;
 	frame->body_size -= cursor;
-	return oat_label_from_proto(first->label, &frame->label) ? OATRACE_OK
-								 : damaged(err, "its label is out of range");
+	if (!oat_label_from_proto(first->label, &frame->label))
+		return damaged(err, "its label is out of range");
+	if (size < oat_frame_least_size(&frame->label, &frame->plain))
+		return oat_fail(err, OATRACE_ERR_LIMIT,
+				"a frame of %zu bytes expands past the limit of %d bytes, %d records or one packet for "
+				"each of them; oatrace writes no such file",
+				size, OAT_MAX_EXPANSION, OAT_MAX_RECORD_DENSITY);
+	return OATRACE_OK;
 }

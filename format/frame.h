@@ -11,6 +11,10 @@ enum {
 	OAT_FORMAT_VERSION = 1,
 	OAT_MAX_FRAME = 16 << 20, /* bytes, decompressed */
 	OAT_KINDS = 64,
+
+	/* What one byte of a frame may stand for, so that the work of reading a file is in proportion to its size. */
+	OAT_MAX_EXPANSION = 64,	     /* bytes */
+	OAT_MAX_RECORD_DENSITY = 32, /* reports or stall records */
 };
 
 struct oat_label {
@@ -39,7 +43,13 @@ struct oat_frame {
 
 void oat_frame_free(struct oat_frame *frame);
 
-/* OATRACE_ERR_FORMAT means damage. `bytes` must be exactly one frame. */
+/* The fewest bytes in which a frame of these contents, label included, may be stored. A packet takes at least one. */
+size_t oat_frame_least_size(const struct oat_label *label, const struct oat_buffer *plain);
+
+/*
+ * OATRACE_ERR_FORMAT means damage, which cannot make an intact frame seem to be past a limit. `bytes` must be exactly
+ * one frame.
+ */
 enum oatrace_status oat_frame_open(struct oat_frame *frame, const void *bytes, size_t size, struct oatrace_error *err);
 
 /*

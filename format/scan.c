@@ -1,6 +1,7 @@
 /* Rebuilds the index of a cut or damaged file from the frames that are intact. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <zstd_errors.h>
 
 #include "format/file.h"
 
@@ -29,21 +30,18 @@ static enum oatrace_status try_frame(struct scan *scan, uint64_t offset, size_t 
 		OAT_TRY(oat_window_need(&scan->window, input, offset, wanted, READ_AHEAD, err));
 		const uint8_t *bytes = oat_window_at(&scan->window, offset);
 		size_t held = OAT_MIN(oat_window_holds(&scan->window, offset), wanted + (wanted >> 6));
-		unsigned long long plain = ZSTD_getFrameContentSize(bytes, held);
+		size_t most = ZSTD_COMPRESSBOUND(OAT_MIN(ZSTD_getFrameContentSize(bytes, held), OAT_MAX_FRAME));
 
-		if (plain > OAT_MAX_FRAME)
-			return OATRACE_ERR_FORMAT;
 		*size = ZSTD_findFrameCompressedSize(bytes, held);
-		if (!ZSTD_isError(*size)) {
-			enum oatrace_status status = oat_frame_open(&scan->frame, bytes, *size, err);
+		if (ZSTD_getErrorCode(*size) == ZSTD_error_srcSize_wrong && held < most + FIRST_TRY / 2 &&
+		    offset + held < input->size)
+			continue;
+		/* A frame without an end is no frame, but its start can show it to be past the limit. */
+		*size = ZSTD_isError(*size) ? held : *size;
+		enum oatrace_status status = oat_frame_open(&scan->frame, bytes, *size, err);
 
-			scan->waste += status == OATRACE_OK ? 0 : *size + plain;
-			return status;
-		}
-		if (held >= ZSTD_COMPRESSBOUND(plain) + FIRST_TRY / 2 || offset + held == input->size) {
-			scan->waste += held;
-			return OATRACE_ERR_FORMAT;
-		}
+		scan->waste += status == OATRACE_OK ? 0 : *size + scan->frame.plain.size;
+		return status;
 	}
 }
 
@@ -64,9 +62,11 @@ static enum oatrace_status find_frames(struct scan *scan, struct oatrace_error *
 		if (status != OATRACE_OK && status != OATRACE_ERR_FORMAT)
 			return oat_fail(err, status, "%s: %s", file->input.name, cause.message);
 		if (scan->waste > FREE_WASTE + WASTE_PER_BYTE * offset)
-			return oat_fail(err, OATRACE_ERR_LIMIT,
-					"%s is not a recording: too much of it only looks like frames",
-					file->input.name);
+			return oat_fail(
+				err, OATRACE_ERR_LIMIT,
+				"%s is not a recording: what only looks like frames comes to more than the limit of "
+				"%d MiB plus %d times its size",
+				file->input.name, FREE_WASTE >> 20, WASTE_PER_BYTE);
 		if (status == OATRACE_ERR_FORMAT) {
 			offset++;
 			continue;

@@ -1,6 +1,7 @@
 #include "format/writer.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "format/index.h"
 #include "format/packets.h"
@@ -30,7 +31,7 @@ struct oat_writer {
 
 	ZSTD_CCtx *zstd;
 	struct oat_arena scratch;
-	struct oat_buffer body, plain, stored;
+	struct oat_buffer body, plain, stored, noise;
 	struct oat_frame copied;
 };
 
@@ -65,24 +66,51 @@ static enum oatrace_status compress(struct oat_writer *writer, int level, struct
 	return OATRACE_OK;
 }
 
+static void make_noise(struct oat_buffer *noise, size_t size)
+{
+	while (!noise->failed && noise->size < size)
+		oat_buffer_add(noise, &(uint64_t){ XXH3_64bits_withSeed("", 0, noise->size) }, sizeof(uint64_t));
+}
+
+/* Readers refuse a frame that expands too far, so the rare one that would is padded. */
+static enum oatrace_status make_frame(struct oat_writer *writer, const struct oat_label *label, const void *body,
+				      size_t size, struct oatrace_error *err)
+{
+	Oatrace__Packet packet = OATRACE__PACKET__INIT;
+	Oatrace__Label message;
+
+	oat_label_to_proto(label, &message);
+	packet.label = &message;
+	for (;;) {
+		writer->plain.size = 0;
+		oat_put_packet(&writer->plain, &packet);
+		oat_buffer_add(&writer->plain, body, size);
+		OAT_TRY(compress(writer, label->kind == OATRACE__LABEL__KIND__REPORTS ? PACKED_LEVEL : PLAIN_LEVEL,
+				 err));
+		size_t least = oat_frame_least_size(label, &writer->plain);
+
+		if (writer->stored.size >= least)
+			return OATRACE_OK;
+		message.has_padding = true;
+		message.padding.len += least - writer->stored.size + least / 32;
+		make_noise(&writer->noise, message.padding.len);
+		message.padding.data = (uint8_t *)writer->noise.bytes;
+		if (writer->noise.failed)
+			return oat_no_memory(err);
+	}
+}
+
 static enum oatrace_status write_frame(struct oat_writer *writer, struct oat_label label, const void *body, size_t size,
 				       struct oatrace_error *err)
 {
 	const struct oat_label *total = oat_index_total(&writer->index, label.kind, label.series);
-	Oatrace__Packet packet = OATRACE__PACKET__INIT;
-	Oatrace__Label message;
 	uint64_t offset = writer->size;
 
 	label.recording = writer->options.id;
 	label.sequence = writer->sequence;
 	label.origin = oat_earliest(total ? total->origin : 0, label.begin);
 	label.oldest_reader = label.kind == OATRACE__LABEL__KIND__METADATA ? OAT_FORMAT_VERSION : 0;
-	oat_label_to_proto(&label, &message);
-	packet.label = &message;
-	writer->plain.size = 0;
-	oat_put_packet(&writer->plain, &packet);
-	oat_buffer_add(&writer->plain, body, size);
-	OAT_TRY(compress(writer, label.kind == OATRACE__LABEL__KIND__REPORTS ? PACKED_LEVEL : PLAIN_LEVEL, err));
+	OAT_TRY(make_frame(writer, &label, body, size, err));
 	if (label.kind != OATRACE__LABEL__KIND__INDEX && !writer->options.frames_only &&
 	    (!oat_index_add_total(&writer->index, &label) ||
 	     !oat_index_add_entry(&writer->index, &label, offset, writer->stored.size)))
@@ -161,6 +189,7 @@ void oat_writer_destroy(struct oat_writer *writer)
 	oat_buffer_free(&writer->body);
 	oat_buffer_free(&writer->plain);
 	oat_buffer_free(&writer->stored);
+	oat_buffer_free(&writer->noise);
 	oat_frame_free(&writer->copied);
 	free(writer);
 }
