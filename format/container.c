@@ -63,7 +63,7 @@ enum oatrace_status oat_file_load(struct oatrace_file *file, const struct oat_en
 		     : OATRACE_END;
 }
 
-static enum oatrace_status read_index_frame(struct oatrace_file *file, struct oat_frame *frame, const char *bytes,
+static enum oatrace_status read_index_frame(struct oatrace_file *file, struct oat_frame *frame, const void *bytes,
 					    size_t size, struct oatrace_error *err)
 {
 	const Oatrace__Packet *packet;
@@ -84,6 +84,28 @@ static enum oatrace_status read_index_frame(struct oatrace_file *file, struct oa
 	return status == OATRACE_END ? OATRACE_OK : status;
 }
 
+static enum oatrace_status read_index_frames(struct oatrace_file *file, struct oat_frame *frame,
+					     struct oat_window *window, uint64_t offset, uint64_t end,
+					     struct oatrace_error *err)
+{
+	enum { LARGEST = OAT_MAX_FRAME / 4 };
+
+	while (offset < end) {
+		OAT_TRY(oat_window_need(window, &file->input, offset, LARGEST, LARGEST, err));
+		const uint8_t *bytes = oat_window_at(window, offset);
+		size_t size = ZSTD_findFrameCompressedSize(bytes, (size_t)OAT_MIN(end - offset, LARGEST)),
+		       listed = file->index.entries.count;
+
+		if (ZSTD_isError(size))
+			return OATRACE_ERR_FORMAT;
+		OAT_TRY(read_index_frame(file, frame, bytes, size, err));
+		if (file->index.entries.count == listed)
+			return OATRACE_ERR_FORMAT;
+		offset += size;
+	}
+	return OATRACE_OK;
+}
+
 /* OATRACE_ERR_FORMAT unless the trailer and the index are intact and account for every byte. */
 static enum oatrace_status read_index(struct oatrace_file *file, struct oat_frame *frame, struct oatrace_error *err)
 {
@@ -101,19 +123,11 @@ static enum oatrace_status read_index(struct oatrace_file *file, struct oat_fram
 	if (memcmp(&trailer, &expected, sizeof trailer) || trailer.index_offset >= end)
 		return OATRACE_ERR_FORMAT;
 	file->recording = trailer.recording;
-	for (uint64_t offset = trailer.index_offset; offset < end;) {
-		OAT_TRY(oat_input_read(&file->input, offset, (size_t)OAT_MIN(end - offset, OAT_MAX_FRAME / 4u), stored,
-				       err));
-		size_t size = ZSTD_findFrameCompressedSize(stored->bytes, stored->size),
-		       listed = file->index.entries.count;
+	struct oat_window window = { 0 };
+	enum oatrace_status status = read_index_frames(file, frame, &window, trailer.index_offset, end, err);
 
-		if (ZSTD_isError(size))
-			return OATRACE_ERR_FORMAT;
-		OAT_TRY(read_index_frame(file, frame, stored->bytes, size, err));
-		if (file->index.entries.count == listed)
-			return OATRACE_ERR_FORMAT;
-		offset += size;
-	}
+	oat_buffer_free(&window.buffer);
+	OAT_TRY(status);
 	const struct oat_entry *last = &file->index.entries.items[file->index.entries.count - 1];
 
 	return last->offset + last->size == trailer.index_offset ? OATRACE_OK : OATRACE_ERR_FORMAT;
