@@ -67,6 +67,24 @@ static enum oatrace_status translate(struct oatrace_file *file, uint32_t stream,
 	return status;
 }
 
+/* Each stream of a pass asks this of every other, so it is kept. UINT64_MAX if it cannot be known. */
+static enum oatrace_status first_cpu_ns(struct oatrace_file *file, const struct oat_label *total, uint64_t *cpu_ns,
+					struct oatrace_error *err)
+{
+	enum oatrace_status status = OATRACE_OK;
+
+	pthread_mutex_lock(&file->lock);
+	uint64_t *kept = &file->first_cpu_ns[total->series];
+
+	*cpu_ns = *kept ?: UINT64_MAX;
+	if (!*kept)
+		status = translate(file, total->series, true, total->origin, cpu_ns, err);
+	if (status == OATRACE_OK)
+		*kept = *cpu_ns = *cpu_ns ?: 1;
+	pthread_mutex_unlock(&file->lock);
+	return status;
+}
+
 enum oatrace_status oat_common_origin(const struct oat_feed *feed, uint64_t *origin, struct oatrace_error *err)
 {
 	struct oatrace_file *file = feed->file;
@@ -80,7 +98,7 @@ enum oatrace_status oat_common_origin(const struct oat_feed *feed, uint64_t *ori
 
 		if (i != feed->stream_index && total && total->origin &&
 		    file->metadata.streams.items[i]->pass == feed->stream->pass)
-			OAT_TRY(translate(file, i, true, total->origin, &cpu_ns, err));
+			OAT_TRY(first_cpu_ns(file, total, &cpu_ns, err));
 		earliest = OAT_MIN(earliest, cpu_ns);
 	}
 	if (earliest != UINT64_MAX)

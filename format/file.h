@@ -24,6 +24,7 @@ struct oatrace_file {
 	pthread_mutex_t lock;	  /* for the rest, which decoding threads may change */
 	struct oat_index by_scan; /* made when a frame is not where the index says */
 	bool is_scanned;
+	uint64_t first_cpu_ns[OAT_MAX_STREAMS]; /* of each stream's first report; 0 until it is needed */
 	uint64_t damage_offset;
 	char damage[384];
 };
