@@ -21,6 +21,7 @@ static bool grow(struct oat_names *names)
 
 	if (!slots)
 		return false;
+	names->seed = names->slots ? names->seed : (uintptr_t)slots;
 	free(names->slots);
 	names->slots = slots;
 	names->slot_count = count;
@@ -34,7 +35,8 @@ static bool grow(struct oat_names *names)
 
 bool oat_names_find(const struct oat_names *names, const void *bytes, size_t size, size_t *number)
 {
-	uint32_t found = names->slots ? *slot_of(names, bytes, size, XXH3_64bits(bytes, size)) : 0;
+	uint32_t found =
+		names->slots ? *slot_of(names, bytes, size, XXH3_64bits_withSeed(bytes, size, names->seed)) : 0;
 
 	*number = (size_t)found - 1;
 	return found;
@@ -44,7 +46,7 @@ bool oat_names_add(struct oat_names *names, const void *bytes, size_t size, size
 {
 	if (2 * names->list.count >= names->slot_count && !grow(names))
 		return false;
-	uint64_t hash = XXH3_64bits(bytes, size);
+	uint64_t hash = XXH3_64bits_withSeed(bytes, size, names->seed);
 	uint32_t *slot = slot_of(names, bytes, size, hash);
 
 	if (!*slot) {

@@ -16,6 +16,7 @@ struct oat_names {
 	OAT_ARRAY(struct oat_name) list;
 	uint32_t *slots; /* places in `list`, plus 1 */
 	size_t slot_count;
+	uint64_t seed; /* an address, which no file can know, so that none can be made to collide */
 };
 
 /* Gives the number of a string, which is list.count before the call if it is new. False without memory. */
