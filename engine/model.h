@@ -6,11 +6,13 @@
 #include "engine/layout.h"
 
 enum {
-	OAT_MAX_CORES = 512,	  /* subslices or Xe cores of a device */
-	OAT_MAX_DEVICES = 64,	  /* of a recording */
-	OAT_MAX_STREAMS = 1024,	  /* of a recording */
-	OAT_MAX_COUNTERS = 4096,  /* of a metric set */
-	OAT_MAX_VARIABLES = 1024, /* of a stream */
+	OAT_MAX_CORES = 512,	      /* subslices or Xe cores of a device */
+	OAT_MAX_DEVICES = 64,	      /* of a recording */
+	OAT_MAX_STREAMS = 1024,	      /* of a recording */
+	OAT_MAX_COUNTERS = 4096,      /* of a metric set */
+	OAT_MAX_ALL_COUNTERS = 65536, /* of a recording */
+	OAT_MAX_WANTED = 16384,	      /* bytes in the list of the counters that a pass ran for */
+	OAT_MAX_VARIABLES = 1024,     /* of a stream */
 	OAT_MIN_TIMESTAMP_HZ = 1000,
 	OAT_MAX_TIMESTAMP_HZ = 1000000000,
 	OAT_MAX_NAME = 255, /* bytes in the name of a counter, marker, query or process */

@@ -14,8 +14,9 @@
 #define SET_TEXTS(X) X(symbol) X(name) X(guid) X(source)
 #define COUNTER_TEXTS(X)                                                                                               \
 	X(symbol)                                                                                                      \
-	X(name) X(description) X(group) X(units) X(semantic) X(equation) X(max_equation) X(availability)               \
-		X(low_watermark) X(high_watermark)
+	X(name)                                                                                                        \
+	X(description) X(group) X(units) X(semantic) X(equation) X(max_equation) X(availability) X(low_watermark)      \
+		X(high_watermark)
 
 #define PUT_TEXT(member) to->member = oat_put_text(from->member);
 #define PUT_NUMBER(member) OAT_PUT(to, member, from->member);
@@ -263,8 +264,10 @@ static enum oatrace_status check_limit(size_t count, size_t limit, const char *w
 	return count > limit ? oat_fail(err, OATRACE_ERR_LIMIT, "it has more than %zu %s", limit, what) : OATRACE_OK;
 }
 
-static enum oatrace_status check_limits(const Oatrace__Metadata *message, struct oatrace_error *err)
+enum oatrace_status oat_check_metadata_limits(const Oatrace__Metadata *message, struct oatrace_error *err)
 {
+	size_t counters = 0;
+
 	OAT_TRY(check_limit(message->n_devices, OAT_MAX_DEVICES, "devices", err));
 	OAT_TRY(check_limit(message->n_streams, OAT_MAX_STREAMS, "streams", err));
 	for (size_t i = 0; i < message->n_streams; i++) {
@@ -272,6 +275,10 @@ static enum oatrace_status check_limits(const Oatrace__Metadata *message, struct
 
 		OAT_TRY(check_limit(message->streams[i]->n_variables, OAT_MAX_VARIABLES, "variables in a stream", err));
 		OAT_TRY(check_limit(set ? set->n_counters : 0, OAT_MAX_COUNTERS, "counters in a set", err));
+		counters += set ? set->n_counters : 0;
+		OAT_TRY(check_limit(counters, OAT_MAX_ALL_COUNTERS, "counters in all", err));
+		OAT_TRY(check_limit(strlen(oat_get_text(message->streams[i]->wanted)), OAT_MAX_WANTED,
+				    "bytes in the list of a pass's counters", err));
 		for (size_t j = 0; set && j < set->n_counters; j++)
 			OAT_TRY(check_limit(strlen(oat_get_text(set->counters[j]->symbol)), OAT_MAX_NAME,
 					    "bytes in the name of a counter", err));
@@ -286,7 +293,7 @@ enum oatrace_status oat_get_metadata(const Oatrace__Metadata *message, struct oa
 	const Oatrace__Metadata *from = message;
 	struct oat_metadata *to = metadata;
 
-	OAT_TRY(check_limits(message, err));
+	OAT_TRY(oat_check_metadata_limits(message, err));
 	METADATA_TEXTS(GET_TEXT)
 	for (size_t i = 0; i < from->n_devices; i++) {
 		struct oat_device *device = oat_metadata_add_device(to);

@@ -19,6 +19,7 @@ struct oat_label oat_block_label(const struct oat_block *block, uint32_t stream)
 /* Fills initialised, empty metadata, which keeps copies of everything. */
 enum oatrace_status oat_get_metadata(const Oatrace__Metadata *message, struct oat_metadata *metadata,
 				     struct oatrace_error *err);
+enum oatrace_status oat_check_metadata_limits(const Oatrace__Metadata *message, struct oatrace_error *err);
 
 /* Fills and resolves an empty block. */
 enum oatrace_status oat_get_block(const Oatrace__Reports *message, const struct oat_label *label,

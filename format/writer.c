@@ -134,11 +134,28 @@ static enum oatrace_status write_body(struct oat_writer *writer, uint32_t kind, 
 			   writer->body.size, err);
 }
 
+/* A recording that no reader would take must fail before it begins. */
+static enum oatrace_status check_metadata(const struct oat_buffer *body, struct oatrace_error *err)
+{
+	struct oat_frame frame = { .body = (const uint8_t *)body->bytes, .body_size = body->size };
+	const Oatrace__Packet *packet;
+	enum oatrace_status status = oat_frame_next(&frame, &(size_t){ 0 }, &packet, err);
+
+	if (status == OATRACE_OK)
+		status = oat_check_metadata_limits(packet->metadata, err);
+	if (status == OATRACE_ERR_LIMIT)
+		oat_error_at(err, "choose fewer sets or counters for the recording");
+	oat_frame_free(&frame);
+	return status;
+}
+
 enum oatrace_status oat_writer_describe(struct oat_writer *writer, struct oatrace_error *err)
 {
 	if (writer->options.frames_only)
 		return OATRACE_OK;
 	oat_put_metadata(fresh_body(writer), writer->metadata, &writer->scratch);
+	if (!writer->body.failed)
+		OAT_TRY(check_metadata(&writer->body, err));
 	OAT_TRY(write_body(writer, OATRACE__LABEL__KIND__METADATA, err));
 	writer->metadata_due = writer->size + FIRST_METADATA_DISTANCE;
 	return OATRACE_OK;
