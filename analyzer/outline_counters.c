@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "engine/counters.h"
 
-enum { MAX_COLUMNS = 4 * OAT_MAX_COUNTERS };
+/* Each column is looked for in every part, and gets a place there, which counts as much as a number of names. */
+enum { MAX_COLUMNS = 4 * OAT_MAX_COUNTERS, MOST_COMPARISONS = 1 << 27, NAMES_PER_PART = 128 };
 
 /* What fits on a line of text. */
 static const char *const key_counters[] = { "GpuTime", "AvgGpuCoreFrequency", "GpuBusy", "EuActive",
@@ -20,6 +21,8 @@ static const struct oatrace_column coverage_column = {
 struct chooser {
 	struct oat_outline *outline;
 	struct oat_names taken; /* the columns' names, in lower case */
+	size_t most_columns;
+	bool has_all, has_raw, has_key;
 	struct oatrace_error *err;
 };
 
@@ -37,19 +40,28 @@ static bool part_counter(const struct oat_part *part, const char *name, struct o
 	return oat_stream_counter(&scoped, name, counter);
 }
 
+typedef char lower_name[OAT_MAX_NAME + 1];
+
+static size_t to_lower(const char *name, lower_name lower)
+{
+	size_t length = 0;
+
+	for (; length < sizeof(lower_name) && name[length]; length++)
+		lower[length] = (char)tolower((uint8_t)name[length]);
+	return length;
+}
+
 static enum oatrace_status add_column(struct chooser *chooser, struct oatrace_column column)
 {
 	struct oat_outline *outline = chooser->outline;
-	char lower[OAT_MAX_NAME + 1];
-	size_t length = 0, number, known = chooser->taken.list.count;
+	lower_name lower;
+	size_t length = to_lower(column.name, lower), number, known = chooser->taken.list.count;
 
-	for (; length < sizeof lower && column.name[length]; length++)
-		lower[length] = (char)tolower((uint8_t)column.name[length]);
 	if (!oat_names_add(&chooser->taken, lower, length, &number))
 		return oat_no_memory(chooser->err);
-	if (number == MAX_COLUMNS)
+	if (number == chooser->most_columns)
 		return oat_fail(chooser->err, OATRACE_ERR_LIMIT,
-				"the table would have more than %d counters; choose some with -c", MAX_COLUMNS);
+				"a table of these streams can have at most %zu counters; choose some with -c", number);
 	return number < known || OAT_PUSH(outline->columns, column) ? OATRACE_OK : oat_no_memory(chooser->err);
 }
 
@@ -65,7 +77,10 @@ static enum oatrace_status add_if_present(struct chooser *chooser, const char *n
 {
 	struct oat_outline *outline = chooser->outline;
 	struct oat_counter counter;
+	lower_name lower;
 
+	if (oat_names_find(&chooser->taken, lower, to_lower(name, lower), &(size_t){ 0 }))
+		return OATRACE_OK;
 	if (!strcasecmp(name, coverage_column.name))
 		return add_column(chooser, coverage_column);
 	for (size_t i = 0; i < outline->parts.count; i++) {
@@ -104,6 +119,9 @@ static enum oatrace_status add_key_counters(struct chooser *chooser)
 	enum oatrace_status status = OATRACE_OK;
 	size_t before = chooser->outline->columns.count;
 
+	if (chooser->has_key)
+		return OATRACE_OK;
+	chooser->has_key = true;
 	for (size_t i = 0; status <= OATRACE_END && i < OAT_COUNT(key_counters); i++)
 		status = add_if_present(chooser, key_counters[i]);
 	if (status <= OATRACE_END && chooser->outline->columns.count == before)
@@ -140,27 +158,38 @@ static enum oatrace_status no_such_counter(struct chooser *chooser, const char *
 				       : "its metric set is not defined here, so run oatrace-fetch-metrics"));
 }
 
+static enum oatrace_status add_name(struct chooser *chooser, const char *name)
+{
+	const struct oat_outline *outline = chooser->outline;
+	bool is_all = !strcasecmp(name, "all"), *is_added = is_all ? &chooser->has_all : &chooser->has_raw;
+
+	if (!strcasecmp(name, "key"))
+		return add_key_counters(chooser);
+	if (!is_all && strcasecmp(name, "raw")) {
+		enum oatrace_status status = add_if_present(chooser, name);
+
+		return status == OATRACE_END ? no_such_counter(chooser, name) : status;
+	}
+	for (size_t part = 0; !*is_added && part < outline->parts.count; part++)
+		OAT_TRY((is_all ? add_all : add_raw)(chooser, &outline->parts.items[part]));
+	*is_added = true;
+	return OATRACE_OK;
+}
+
 static enum oatrace_status add_list(struct chooser *chooser, const char *list)
 {
-	struct oat_outline *outline = chooser->outline;
+	struct oat_arena arena = { 0 };
 	size_t count;
-	const char **names = oat_split_list(&outline->arena, list, &count);
+	const char **names = oat_split_list(&arena, list, &count);
+	enum oatrace_status status =
+		!names	 ? oat_no_memory(chooser->err)
+		: !count ? oat_fail(chooser->err, OATRACE_ERR_ARGUMENT, "no counter is named; try -c all")
+			 : OATRACE_OK;
 
-	if (!names)
-		return oat_no_memory(chooser->err);
-	if (!count)
-		return oat_fail(chooser->err, OATRACE_ERR_ARGUMENT, "no counter is named; try -c all");
-	for (size_t i = 0; i < count; i++) {
-		bool is_all = !strcasecmp(names[i], "all"), is_raw = !strcasecmp(names[i], "raw");
-		enum oatrace_status status = is_all || is_raw		    ? OATRACE_OK
-					     : !strcasecmp(names[i], "key") ? add_key_counters(chooser)
-									    : add_if_present(chooser, names[i]);
-
-		for (size_t part = 0; (is_all || is_raw) && status == OATRACE_OK && part < outline->parts.count; part++)
-			status = (is_all ? add_all : add_raw)(chooser, &outline->parts.items[part]);
-		OAT_TRY(status == OATRACE_END ? no_such_counter(chooser, names[i]) : status);
-	}
-	return OATRACE_OK;
+	for (size_t i = 0; status == OATRACE_OK && i < count; i++)
+		status = add_name(chooser, names[i]);
+	oat_arena_free(&arena);
+	return status;
 }
 
 static enum oatrace_status add_defaults(struct chooser *chooser, bool is_for_people)
@@ -270,9 +299,21 @@ static bool choose_supplier(struct oat_outline *outline, struct oat_part *parts,
 	return count == 1 || column->source;
 }
 
+static size_t most_columns(const struct oat_outline *outline)
+{
+	size_t names = 1;
+
+	for (size_t i = 0; i < outline->parts.count; i++) {
+		const struct oat_stream *stream = outline->parts.items[i].stream;
+
+		names += stream->set.counter_count + stream->layout.field_count + NAMES_PER_PART;
+	}
+	return OAT_MIN(MOST_COMPARISONS / names, (size_t)MAX_COLUMNS);
+}
+
 enum oatrace_status oat_outline_counters(struct oat_outline *outline, bool is_for_people, struct oatrace_error *err)
 {
-	struct chooser chooser = { .outline = outline, .err = err };
+	struct chooser chooser = { .outline = outline, .most_columns = most_columns(outline), .err = err };
 	enum oatrace_status status = add_columns(&chooser, is_for_people);
 	size_t counters = outline->columns.count - outline->key_count;
 
