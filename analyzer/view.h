@@ -8,8 +8,9 @@
 #include "oatrace/report.h"
 
 enum {
-	OAT_MAX_GROUPS = 1 << 18, /* contexts, marker names or processes of a stream */
-	OAT_MAX_OPEN = 1 << 16,	  /* markers or ranges at one time */
+	OAT_MAX_GROUPS = 1 << 18,   /* marker names of a stream */
+	OAT_MAX_CONTEXTS = 1 << 17, /* of a stream */
+	OAT_MAX_OPEN = 1 << 16,	    /* markers or ranges at one time */
 };
 
 #define OAT_ANY_CONTEXT UINT64_MAX

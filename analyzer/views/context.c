@@ -25,10 +25,10 @@ static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, st
 
 	if (!oat_names_add(&contexts->ids, &id, sizeof id, &number))
 		return oat_no_memory(err);
-	if (number == OAT_MAX_GROUPS)
+	if (number == OAT_MAX_CONTEXTS)
 		return oat_fail(err, OATRACE_ERR_LIMIT,
 				"%s has more than %d contexts; use --by span, or --from and --to",
-				scene->file->input.name, OAT_MAX_GROUPS);
+				scene->file->input.name, OAT_MAX_CONTEXTS);
 	if (number == contexts->list.count) {
 		struct context *context =
 			oat_arena_array(&contexts->ids.arena, 1,
