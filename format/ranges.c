@@ -307,9 +307,29 @@ static enum oatrace_status parse(struct oat_ranges *ranges, const struct oat_inp
 	return status;
 }
 
+/* Counting lines is far quicker than parsing them, and takes no memory. */
+static enum oatrace_status check_length(const struct oat_input *input, struct oatrace_error *err)
+{
+	enum oatrace_status status = OATRACE_OK;
+	struct oat_buffer piece = { 0 };
+	size_t lines = 0;
+
+	for (uint64_t offset = 0; status == OATRACE_OK && offset < input->size; offset += PIECE) {
+		status = oat_input_read(input, offset, PIECE, &piece, err);
+		for (size_t i = 0; i < piece.size; i++)
+			lines += piece.bytes[i] == '\n';
+		if (lines > OAT_MAX_RANGES)
+			status =
+				oat_fail(err, OATRACE_ERR_LIMIT, "it has more than %d lines; split it", OAT_MAX_RANGES);
+	}
+	oat_buffer_free(&piece);
+	return status;
+}
+
 static enum oatrace_status read_ranges(struct oat_ranges *ranges, const struct oat_input *input,
 				       struct oatrace_error *err)
 {
+	OAT_TRY(check_length(input, err));
 	for (int is_bare = 0; is_bare < 2; is_bare++) {
 		for (const char *separator = ";\t|,"; *separator; separator++) {
 			enum oatrace_status status = parse(NULL, input, *separator, is_bare, err);
