@@ -28,9 +28,15 @@ static struct oat_condition *bound(const char *text)
 	return NULL;
 }
 
+static void measure(void *rows, const struct oat_term *term, double *before, double *after)
+{
+	*before = oat_term_value(term, ((row *)rows)[0]);
+	*after = oat_term_value(term, ((row *)rows)[1]);
+}
+
 static void test_against_opposite(const struct oat_condition *condition, const struct oat_condition *opposite)
 {
-	const row rows[] = {
+	row rows[] = {
 		{ oatrace_integer_cell(0x80), oatrace_text_cell("frame"), oatrace_integer_cell(OATRACE_FLAG_GAP),
 		  oatrace_integer_cell(2000000), oatrace_real_cell(50.5), oatrace_integer_cell(UINT64_MAX),
 		  oatrace_integer_cell(0), oatrace_integer_cell(7) },
@@ -41,11 +47,13 @@ static void test_against_opposite(const struct oat_condition *condition, const s
 	};
 
 	for (size_t i = 0; i < OAT_COUNT(rows); i++) {
-		for (size_t base = 0; base <= OAT_COUNT(rows); base++) {
-			const struct oatrace_cell *before = base ? rows[base - 1] : NULL;
-			enum oat_truth truth = oat_condition_test(condition, rows[i], before);
+		struct oat_changes changes = { measure, rows + i % 2 };
 
-			REQUIRE(!opposite || oat_condition_test(opposite, rows[i], before) == OAT_TRUE - truth);
+		for (int pass = 0; pass < 2; pass++) {
+			const struct oat_changes *since = pass ? &changes : NULL;
+			enum oat_truth truth = oat_condition_test(condition, rows[i], since);
+
+			REQUIRE(!opposite || oat_condition_test(opposite, rows[i], since) == OAT_TRUE - truth);
 		}
 	}
 }
