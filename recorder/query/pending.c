@@ -3,7 +3,7 @@
 
 #include "recorder/query/queries.h"
 
-enum { BUFFER_BYTES = 64 << 10, POLL_TIMEOUT_MS = 20 };
+enum { BUFFER_BYTES = 64 << 10, POLL_TIMEOUT_MS = 20, MOST_READS = OAT_KERNEL_BUFFER / OAT_QUERY_READ_BYTES + 2 };
 
 /* Reports are read at least this often, for the recording's sake and long before the kernel's buffer fills. */
 #define READ_PERIOD (100 * OAT_MS)
@@ -65,7 +65,7 @@ void oat_lane_append(struct oat_query_lane *lane, struct oat_pending *pending)
 
 /*
  * A timestamp lacks its high bits. The snapshot was taken after it was emitted and before the latest correlation, and
- * of the times that fit, the earliest is right unless its batch waited for a whole wrap, which takes minutes.
+ * of the times that fit, the earliest is right unless its batch was overdue.
  */
 static void place(const struct oat_query_lane *lane, const struct oat_pending *pending, struct oat_query_event *event)
 {
@@ -93,7 +93,8 @@ static void place(const struct oat_query_lane *lane, const struct oat_pending *p
 }
 
 /* False if it is worth waiting for more reports. */
-static bool reach(struct oat_query_lane *lane, const struct oat_pending *pending, struct oat_query_event *event)
+static bool reach(struct oat_query_lane *lane, const struct oat_pending *pending, bool is_drained,
+		  struct oat_query_event *event)
 {
 	uint64_t patience = PATIENCE + 4 * oat_ticks_to_ns(&lane->stream, lane->stream.period);
 
@@ -107,11 +108,11 @@ static bool reach(struct oat_query_lane *lane, const struct oat_pending *pending
 		event->failure = OAT_QUERY_BUFFER_LOST;
 	else
 		event->failure = OAT_QUERY_NO_REPORTS;
-	return lane->queries->read_ns > pending->done_ns + patience;
+	return is_drained && lane->read_ns > pending->done_ns + patience;
 }
 
 /* The host's memory may be uncached, so it is read once. */
-static bool take_first(struct oat_query_lane *lane)
+static bool take_first(struct oat_query_lane *lane, bool is_drained)
 {
 	struct oat_pending *pending = lane->first;
 	struct oat_query_event event = pending->event;
@@ -120,7 +121,7 @@ static bool take_first(struct oat_query_lane *lane)
 
 	event.snapshot = memcpy(snapshot, pending->memory, lane->type.layout.size);
 	place(lane, pending, &event);
-	if (!reach(lane, pending, &event))
+	if (!reach(lane, pending, is_drained, &event))
 		return false;
 	oat_accumulator_take(&lane->accumulator, &event, pending->waiter ? &pending->waiter->outcome : &unwanted);
 	oat_record_event(lane, &event);
@@ -135,6 +136,14 @@ static bool take_first(struct oat_query_lane *lane)
 	return true;
 }
 
+/* Whether a batch was still not done when a snapshot's timestamp could already stand for two times. */
+static bool is_overdue(const struct oat_query_lane *lane, const struct oat_pending *pending)
+{
+	uint64_t wrap_ns = oat_ticks_to_ns(&lane->stream, oat_mask(lane->type.layout.raw[OAT_TIME].bits));
+
+	return lane->busy_ns > pending->emitted_ns && lane->busy_ns - pending->emitted_ns > wrap_ns - wrap_ns / 32;
+}
+
 /* `known` is a snapshot whose batch is known to be done, or NULL. Whatever was emitted before that one is done too. */
 static void find_done(struct oat_query_lane *lane, const struct oat_pending *known, uint64_t now)
 {
@@ -144,8 +153,12 @@ static void find_done(struct oat_query_lane *lane, const struct oat_pending *kno
 		struct oat_pending *pending = lane->not_done;
 
 		if (!known && !(before && before->batch == pending->batch) &&
-		    !host->is_done(host->user, pending->batch))
+		    !host->is_done(host->user, pending->batch)) {
+			lane->busy_ns = now;
 			return;
+		}
+		if (pending->event.step != OAT_QUERY_CANCEL && is_overdue(lane, pending))
+			pending->event.failure = OAT_QUERY_OVERDUE;
 		known = known == pending ? NULL : known;
 		pending->done_ns = now;
 		before = pending;
@@ -157,11 +170,18 @@ void oat_lane_collect(struct oat_query_lane *lane)
 	uint64_t now = oat_now(CLOCK_BOOTTIME);
 
 	find_done(lane, NULL, now);
-	if (lane->first == lane->not_done && now - OAT_MIN(now, lane->clock.cpu_ns) < READ_PERIOD)
+	if (lane->first == lane->not_done && now - OAT_MIN(now, lane->read_ns) < READ_PERIOD)
 		return;
-	oat_lane_read(lane);
-	while (lane->first != lane->not_done && take_first(lane))
-		continue;
+	lane->read_ns = now;
+	for (int reads = 1;; reads++) {
+		bool has_more = oat_lane_read(lane);
+
+		while (lane->first != lane->not_done && take_first(lane, !has_more))
+			continue;
+		if (!has_more || reads == MOST_READS)
+			break;
+		find_done(lane, NULL, oat_now(CLOCK_BOOTTIME));
+	}
 	if (!lane->first)
 		oat_walk_on(&lane->accumulator.walk, 0);
 	oat_queries_rest(lane->queries);
@@ -174,12 +194,14 @@ enum oatrace_status oat_lane_wait(struct oat_query_lane *lane, const struct oat_
 	const struct oatrace_query_host *host = &queries->options.host;
 	uint64_t position = last->position;
 
+	find_done(lane, NULL, oat_now(CLOCK_BOOTTIME));
 	if (!last->done_ns) {
 		enum oatrace_status status = host->wait(host->user, last->batch);
 
 		if (status != OATRACE_OK)
 			return oat_fail(err, status, "the host could not finish a batch that holds a snapshot");
-		find_done(lane, last, oat_now(CLOCK_BOOTTIME));
+		lane->busy_ns = oat_now(CLOCK_BOOTTIME);
+		find_done(lane, last, lane->busy_ns);
 	}
 	for (oatrace_queries_update(queries); lane->first && lane->first->position <= position;
 	     oatrace_queries_update(queries))

@@ -8,6 +8,8 @@
 #include "recorder/destination.h"
 #include "recorder/plan.h"
 
+enum { OAT_QUERY_READ_BYTES = 256 << 10 };
+
 /* A snapshot that the GPU has been told to take, and its place in one of the host's buffers. */
 struct oat_pending {
 	struct oat_pending *next;
@@ -35,6 +37,7 @@ struct oat_query_lane {
 	struct oat_accumulator accumulator;
 	struct oat_correlation clock; /* the latest */
 	uint64_t origin, latest_ticks;
+	uint64_t read_ns;    /* when the latest round of reads began */
 	uint64_t spoiled_ns; /* the queries that had begun by then fail */
 	enum oat_query_failure spoiled_by;
 
@@ -42,6 +45,7 @@ struct oat_query_lane {
 	OAT_ARRAY(uint32_t) free_slots;		     /* with room for all of the accumulator's */
 	struct oat_pending *first, *last, *not_done; /* in the order of emission */
 	uint64_t appended;
+	uint64_t busy_ns; /* when `not_done` was last known to be so */
 
 	/* The recording has an intake of its own, so that its frames are not as small as live queries need them. */
 	struct oat_intake *recorded_intake;
@@ -75,7 +79,6 @@ struct oatrace_queries {
 	struct oat_oa oa;
 	struct oat_query_lane *counting; /* whose set the OA stream has; NULL while that is closed */
 	bool is_enabled;
-	uint64_t read_ns; /* when the latest round of reads began */
 	uint8_t *bytes;
 
 	struct oat_destination destination;
@@ -113,8 +116,9 @@ enum oatrace_status oat_give_info(void *theirs, const void *ours, size_t size, s
 /* stream.c. Readies an idle lane for a begin: its clock, and for OA the stream, which no other lane may be using. */
 enum oatrace_status oat_lane_wake(struct oat_query_lane *lane, struct oatrace_error *err);
 
-/* Reads the clock, after all reports if they are of use. A failure spoils the queries under way. */
-void oat_lane_read(struct oat_query_lane *lane);
+/* Reads some reports if they are of use, then the clock. True if there may be more. A failure spoils what is under way.
+ */
+bool oat_lane_read(struct oat_query_lane *lane);
 
 /* Disables the OA stream if no query needs it, and closes it if there is none left. */
 void oat_queries_rest(struct oatrace_queries *queries);

@@ -3,12 +3,8 @@
 
 #include "recorder/query/queries.h"
 
-enum {
-	READ_BYTES = 256 << 10,
-	MOST_READS = 2 * OAT_KERNEL_BUFFER / READ_BYTES,
-	/* More than the kernel's buffer holds. They pile up only while a batch that holds a snapshot is not done. */
-	MOST_HELD_BLOCKS = 20,
-};
+/* More than the kernel's buffer holds. They pile up only while a batch that holds a snapshot is not done. */
+enum { MOST_HELD_BLOCKS = 20 };
 
 static enum oatrace_status hold_block(void *user, struct oat_block *block, struct oatrace_error *err)
 {
@@ -53,7 +49,7 @@ static enum oatrace_status hand_over(const struct oat_query_lane *lane, struct o
 	const struct oatrace_queries *queries = lane->queries;
 	struct oat_piece piece;
 
-	OAT_TRY(oat_intake_read(intake, queries->read_ns, err));
+	OAT_TRY(oat_intake_read(intake, lane->read_ns, err));
 	if (reading->has_status)
 		OAT_TRY(oat_intake_status(intake, reading->status, err));
 	for (size_t at = 0, used; at < reading->size; at += used) {
@@ -68,26 +64,24 @@ static enum oatrace_status hand_over(const struct oat_query_lane *lane, struct o
 	return OATRACE_OK;
 }
 
-static enum oatrace_status read_reports(struct oat_query_lane *lane, struct oatrace_error *err)
+static enum oatrace_status read_reports(struct oat_query_lane *lane, bool *has_more, struct oatrace_error *err)
 {
 	struct oatrace_queries *queries = lane->queries;
 	const struct oat_gpu *gpu = queries->oa.gpu;
 	struct oat_reading reading;
+	int code = gpu->backend->read(queries->oa.fd, queries->bytes, OAT_QUERY_READ_BYTES, &reading);
 
-	for (int i = 0; i < MOST_READS; i++) {
-		int code = gpu->backend->read(queries->oa.fd, queries->bytes, READ_BYTES, &reading);
-
-		if (code)
-			return oat_gpu_fail(gpu, code, "read the OA stream", err);
-		OAT_TRY(read_clock(lane, err));
-		if (!reading.size && !reading.has_status)
-			break;
-		if (oat_is_recording(queries))
-			queries->write_failure.status =
-				hand_over(lane, lane->recorded_intake, &reading, &queries->write_failure);
-		if (oat_accumulator_needs_blocks(&lane->accumulator))
-			OAT_TRY(hand_over(lane, lane->intake, &reading, err));
-	}
+	if (code)
+		return oat_gpu_fail(gpu, code, "read the OA stream", err);
+	OAT_TRY(read_clock(lane, err));
+	if (!reading.size && !reading.has_status)
+		return OATRACE_OK;
+	if (oat_is_recording(queries))
+		queries->write_failure.status =
+			hand_over(lane, lane->recorded_intake, &reading, &queries->write_failure);
+	if (oat_accumulator_needs_blocks(&lane->accumulator))
+		OAT_TRY(hand_over(lane, lane->intake, &reading, err));
+	*has_more = true;
 	return OATRACE_OK;
 }
 
@@ -98,20 +92,21 @@ static void interrupt(struct oat_query_lane *lane)
 		oat_intake_interrupt(lane->recorded_intake);
 }
 
-void oat_lane_read(struct oat_query_lane *lane)
+bool oat_lane_read(struct oat_query_lane *lane)
 {
 	struct oatrace_queries *queries = lane->queries;
-	bool has_use = oat_accumulator_needs_blocks(&lane->accumulator) || oat_is_recording(queries);
+	bool has_use = oat_accumulator_needs_blocks(&lane->accumulator) || oat_is_recording(queries), has_more = false;
 	struct oatrace_error cause;
+	enum oatrace_status status =
+		oat_lane_uses_oa(lane) && has_use ? read_reports(lane, &has_more, &cause) : read_clock(lane, &cause);
 
-	if (oat_lane_uses_oa(lane))
-		queries->read_ns = oat_now(CLOCK_BOOTTIME);
-	if ((oat_lane_uses_oa(lane) && has_use ? read_reports : read_clock)(lane, &cause) == OATRACE_OK)
-		return;
+	if (status == OATRACE_OK)
+		return has_more;
 	if (lane->spoiled_by != OAT_QUERY_DEVICE_FAILED)
 		oat_note(&queries->options.notes, "%s", cause.message);
 	spoil(lane, OAT_QUERY_DEVICE_FAILED);
 	interrupt(lane);
+	return false;
 }
 
 /* Every lane's timeline starts from the same correlation, so that times of different types compare. */
@@ -177,7 +172,7 @@ static enum oatrace_status program(struct oat_query_lane *lane, struct oatrace_e
 	struct oat_oa *oa = &queries->oa;
 
 	OAT_TRY(find_config(lane, err));
-	if (!queries->bytes && !(queries->bytes = malloc(READ_BYTES)))
+	if (!queries->bytes && !(queries->bytes = malloc(OAT_QUERY_READ_BYTES)))
 		return oat_no_memory(err);
 	oa->request.config = lane->config.id;
 	oa->request.exponent = lane->exponent;
@@ -207,7 +202,6 @@ enum oatrace_status oat_lane_wake(struct oat_query_lane *lane, struct oatrace_er
 		return OATRACE_OK;
 	OAT_TRY(oat_oa_enable(&queries->oa, err));
 	queries->is_enabled = true;
-	queries->read_ns = lane->clock.cpu_ns;
 	interrupt(lane);
 	return OATRACE_OK;
 }
