@@ -50,7 +50,8 @@ class Case(harness.Case):
             self.assertEqual({name: int(row[name]) for name in row if name not in KEYS}, truth["counters"])
             self.assertEqual(row["context"], "none" if gpu.startswith("hsw") else truth["context"])
             self.assertEqual(row["flags"], "disjoint" if gpu.startswith(SHARED_COUNTERS) and truth["switches"] else "")
-            self.assertAlmostEqual(int(row["end_ns"]) - int(row["start_ns"]), truth["end_ns"] - truth["start_ns"], delta=2)
+            self.assertAlmostEqual(int(row["end_ns"]) - int(row["start_ns"]), truth["end_ns"] - truth["start_ns"],
+                                   delta=2)
 
 
 class Results(Case):
@@ -83,7 +84,8 @@ class Results(Case):
                 for row in self.record(gpu, "--kind", "raw"):
                     truth = self.truth[row["query"]]
                     counters = truth["counters"]
-                    self.assertEqual(int(row["TotalTime"]), counters["GPU_TIME"] * 10**9 // self.machine["timestamp_hz"])
+                    self.assertEqual(int(row["TotalTime"]),
+                                     counters["GPU_TIME"] * 10**9 // self.machine["timestamp_hz"])
                     self.assertEqual(int(row["OaCntr0"]), counters.get("A0", counters.get("PEC0")))
                     self.assertEqual(row["SplitOccured"], str(int(row["flags"] == "disjoint")))
                     if gpu != "hsw":
@@ -113,13 +115,15 @@ class Results(Case):
             self.assertGreater(raw["A0"], 2**32)
             for name, share in ("GpuBusy", raw["A41"]), ("EuActive", raw["A0"] // 20), ("EuStall", raw["A1"] // 20):
                 self.assertAlmostEqual(float(row[name]), 100 * share / raw["C2"], places=5)
-            for name, first, second, size in (("UntypedBytesRead", "B0", "B1", 64), ("UntypedBytesWritten", "B2", "B3", 64),
-                                              ("TypedBytesRead", "B4", "B5", 64), ("TypedBytesWritten", "B6", "B7", 64),
-                                              ("SlmBytesWritten", "C4", "C5", 64), ("SlmBytesRead", "C6", "C7", 64),
-                                              ("TypedAtomics", "C0", "C1", 1)):
+            for name, first, second, size in (
+                    ("UntypedBytesRead", "B0", "B1", 64), ("UntypedBytesWritten", "B2", "B3", 64),
+                    ("TypedBytesRead", "B4", "B5", 64), ("TypedBytesWritten", "B6", "B7", 64),
+                    ("SlmBytesWritten", "C4", "C5", 64), ("SlmBytesRead", "C6", "C7", 64),
+                    ("TypedAtomics", "C0", "C1", 1)):
                 self.assertEqual(int(row[name]), (raw[first] + raw[second]) * size)
             self.assertGreater(int(row["SlmBytesRead"]), 0)
-            self.assertEqual([int(row["LlcAccesses"]), int(row["LlcHits"])], [registers["PERFCNT0"], registers["PERFCNT1"]])
+            self.assertEqual([int(row["LlcAccesses"]), int(row["LlcHits"])],
+                             [registers["PERFCNT0"], registers["PERFCNT1"]])
         self.assertIn("only in queries", self.refused("report", "q.oat", "-c", "LlcHits"))
 
     def test_a_thousand_queries_can_be_open_at_once(self):
@@ -135,8 +139,8 @@ class Streams(Case):
         for gpu in "sklgt2", "bmg":
             rows = self.record(gpu, "-m", "Basic,PipelineStatistics,Raw", "-n", "5")
             self.assertEqual(self.life(), "STREAM_OPEN ENABLE DISABLE CONFIG ENABLE DISABLE CLOSE".split())
-            self.assertEqual([[bool(row[name]) for name in ("GpuTime", "IAVertices", "TotalTime")] for row in rows[::5]],
-                             [[True, False, False], [False, True, False], [False, False, True]])
+            names = ["GpuTime", "IAVertices", "TotalTime"]
+            self.assertEqual([name for row in rows[::5] for name in names if row[name]], names)
             self.assertLess(int(rows[4]["end_ns"]), int(rows[5]["start_ns"]))
             self.assertEqual(sum("REMOVE_CONFIG 0" in line for line in self.log()), 2)
 
@@ -153,7 +157,8 @@ class Streams(Case):
         for driver, properties in ("i915", {"property 1=1", "property 6=1"}), ("xe", {"property 7=1", "property 9=1"}):
             self.record(f"tglgt2 --driver {driver}", "--hold-preemption", "-n", "3")
             self.assertLessEqual(properties, set(self.log()))
-        self.assertIn("5.5", self.simulate("sklgt2 --machine perf-revision=2", EXAMPLE, "--hold-preemption", status=2).stderr)
+        too_old = self.simulate("sklgt2 --machine perf-revision=2", EXAMPLE, "--hold-preemption", status=2)
+        self.assertIn("5.5", too_old.stderr)
 
     def test_the_period_stays_below_the_overflow_of_a_counter(self):
         self.record("hsw --speed 10", "--period", "10s", "-n", "3")
@@ -165,7 +170,8 @@ class Streams(Case):
         self.assertLess(len(self.log()), 300)
 
     def test_what_stands_in_the_way_is_named(self):
-        for gpu, arguments, words in (("sklgt2 --machine unprivileged", [], "CAP_PERFMON"), ("bmg --machine busy", [], "is busy"),
+        for gpu, arguments, words in (("sklgt2 --machine unprivileged", [], "CAP_PERFMON"),
+                                      ("bmg --machine busy", [], "is busy"),
                                       ("pvc", [], "render engine"), ("bdw", ["-m", "Basik"], "Basic"),
                                       ("mtlgt2", ["-m", "MediaBasic"], "no queries"), ("bdw", ["-n", "0"], "number"),
                                       ("bdw", ["-o", "/dev/full"], "disk is full")):
@@ -234,7 +240,8 @@ class Files(Case):
         self.assertEqual(rows_of(self.replay(*window).stdout), inside)
         self.assertEqual(rows_of(self.replay("--context", "0x80").stdout), rows)
         self.assertEqual(rows_of(self.replay("--context", "0x100").stdout), [])
-        self.assertEqual(rows_of(self.replay("--sort", "query").stdout), sorted(rows, key=lambda row: int(row["query"])))
+        self.assertEqual(rows_of(self.replay("--sort", "query").stdout),
+                         sorted(rows, key=lambda row: int(row["query"])))
         self.assertEqual(rows_of(self.replay("--where", "GpuTime > 2000000").stdout),
                          [row for row in rows if int(row["GpuTime"]) > 2000000])
         self.assertIn("earlier --from", self.replay("--from", "1h", status=2).stderr)
