@@ -2,6 +2,7 @@
 #ifndef BASE_VECTOR_H
 #define BASE_VECTOR_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { OAT_LANES = 8 };
@@ -40,6 +41,25 @@ OAT_INLINE uint32_t oat_lanes_or(const oat_u32x8 *lanes)
 
 	any |= __builtin_shufflevector(any, any, 2, 3, 0, 1, 6, 7, 4, 5);
 	return any[0] | any[1];
+}
+
+/* Reads up to a vector past the end. */
+OAT_INLINE uint64_t oat_lanes_sum(const uint32_t *values, size_t count)
+{
+	typedef uint64_t pairs __attribute__((vector_size(32), aligned(1), may_alias));
+	size_t tail = count % OAT_LANES;
+	pairs whole = (pairs)(OAT_VECTOR(values + count - tail) & ~OAT_LANES_FROM(tail)), upper = whole >> 32;
+
+	/* Adding two values at a time as one number, and the upper ones apart, leaves the lower ones by subtraction. */
+	for (size_t i = 0; i < count - tail; i += OAT_LANES) {
+		pairs both = *(const pairs *)(values + i);
+
+		whole += both;
+		upper += both >> 32;
+	}
+	whole += upper - (upper << 32);
+	whole += __builtin_shufflevector(whole, whole, 2, 3, 0, 1);
+	return whole[0] + whole[1];
 }
 
 OAT_INLINE uint32_t oat_round_to_lanes(uint32_t count)

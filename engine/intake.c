@@ -115,14 +115,23 @@ enum oatrace_status oat_intake_reports(struct oat_intake *intake, const uint8_t 
 
 	intake->stride = stride;
 	intake->timeline.has_looked = false;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t done = 0; done < count;) {
 		OAT_TRY(make_room(intake, err));
-		uint8_t *copy = memcpy(intake->reports + intake->block->rows * size, reports + i * stride, size);
+		struct oat_block *block = intake->block;
+		uint32_t first = block->rows,
+			 end = first + (uint32_t)OAT_MIN(count - done, (size_t)(OAT_BLOCK_ROWS - first));
 
-		intake->rest_count = count - i - 1;
-		intake->rest = intake->rest_count ? reports + (i + 1) * stride : NULL;
-		if (!oat_timeline_report(&intake->timeline, intake->block, copy))
-			return oat_no_memory(err);
+		for (uint32_t row = first; row < end; row++)
+			memcpy(intake->reports + row * size, reports + done++ * stride, size);
+		while (block->rows < end) {
+			if (oat_timeline_routine(&intake->timeline, block, intake->rows[block->rows], size,
+						 end - block->rows))
+				continue;
+			intake->rest_count = count - done + end - block->rows - 1;
+			intake->rest = intake->rest_count ? reports + (count - intake->rest_count) * stride : NULL;
+			if (!oat_timeline_report(&intake->timeline, block, intake->rows[block->rows]))
+				return oat_no_memory(err);
+		}
 	}
 	return OATRACE_OK;
 }

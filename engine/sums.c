@@ -2,25 +2,6 @@
 
 #include "base/vector.h"
 
-/* Planes have room to be read a vector past their end. */
-OAT_INLINE uint64_t sum_plane(const uint32_t *values, size_t count)
-{
-	typedef uint64_t pairs __attribute__((vector_size(32), aligned(1), may_alias));
-	size_t tail = count % OAT_LANES;
-	pairs whole = (pairs)(OAT_VECTOR(values + count - tail) & ~OAT_LANES_FROM(tail)), upper = whole >> 32;
-
-	/* Adding two values at a time as one number, and the upper ones apart, leaves the lower ones by subtraction. */
-	for (size_t i = 0; i < count - tail; i += OAT_LANES) {
-		pairs both = *(const pairs *)(values + i);
-
-		whole += both;
-		upper += both >> 32;
-	}
-	whole += upper - (upper << 32);
-	whole += __builtin_shufflevector(whole, whole, 2, 3, 0, 1);
-	return whole[0] + whole[1];
-}
-
 OAT_VECTORISED void sum_planes(struct oat_sums *sums, const struct oat_block *block, uint32_t row, uint32_t rows)
 {
 	for (uint32_t field = 0; field < block->stream->layout.counter_count; field++) {
@@ -28,7 +9,7 @@ OAT_VECTORISED void sum_planes(struct oat_sums *sums, const struct oat_block *bl
 			for (uint32_t i = row; i < row + rows; i++)
 				sums->raw[field] += oat_block_delta(block, field, i);
 		} else if (block->planes[field][0]) {
-			sums->raw[field] += sum_plane(block->planes[field][0] + row, rows);
+			sums->raw[field] += oat_lanes_sum(block->planes[field][0] + row, rows);
 		}
 	}
 }

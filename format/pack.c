@@ -1,6 +1,9 @@
 /* The column codec's writer. */
 #include "format/codec.h"
 
+/* The two modes are compared on every fifth group, which does not fall in step with phases of a regular length. */
+enum { SAMPLE_STEP = 5, FEWEST_SAMPLED_GROUPS = 64 };
+
 /* One way to store a plane. */
 struct attempt {
 	bool scaled;
@@ -15,7 +18,7 @@ struct packer {
 	struct oat_phases phases;
 	uint32_t starts[OAT_BLOCK_GROUPS + 2]; /* the first row of each phase, then the end */
 	float shares[OAT_BLOCK_GROUPS + 1];    /* turns a phase's sum into its level */
-	uint64_t sums[OAT_BLOCK_ROWS + 1];
+
 	struct attempt attempts[2];
 	struct oat_bit_writer writer;
 };
@@ -55,27 +58,24 @@ static void choose_plain_levels(const struct packer *packer, const uint32_t *pla
 }
 
 /* Levels need be no finer than the noise around them, which the plain attempt has measured. */
-static void choose_scaled_levels(struct packer *packer, const uint32_t *plane, struct attempt *attempt)
+OAT_INLINE void choose_scaled_levels(const struct packer *packer, const uint32_t *plane, uint32_t step,
+				     struct attempt *attempt)
 {
 	const struct attempt *plain = &packer->attempts[0];
 	uint32_t count = packer->phases.phase_count, bits = 0, noisy_groups = 0, narrowest = 32;
-	uint64_t sum = 0;
 
-	for (uint32_t row = 0; row < packer->starts[count]; row++)
-		packer->sums[row + 1] = sum += plane[row];
-	packer->sums[0] = 0;
 	for (uint32_t phase = 0; phase < count; phase++) {
-		int64_t total =
-			(int64_t)(packer->sums[packer->starts[phase + 1]] - packer->sums[packer->starts[phase]]);
+		uint32_t start = packer->starts[phase];
+		int64_t total = (int64_t)oat_lanes_sum(plane + start, packer->starts[phase + 1] - start);
 
 		attempt->levels[phase] = (uint32_t)(int64_t)((float)total * packer->shares[phase] + 0.5f);
 		bits |= attempt->levels[phase];
 	}
-	for (uint32_t i = 0; i < packer->phases.group_counts[0]; i++) {
+	for (uint32_t i = 0; i < packer->phases.group_counts[0]; i += step) {
 		noisy_groups += plain->widths[i] != 0;
 		narrowest = OAT_MIN(narrowest, plain->widths[i] - 1);
 	}
-	uint32_t noise = OAT_MIN((uint32_t)plain->bits / OAT_MAX(noisy_groups, 1u), narrowest + 3);
+	uint32_t noise = OAT_MIN((uint32_t)plain->bits / step / OAT_MAX(noisy_groups, 1u), narrowest + 3);
 	uint32_t shift = OAT_MAX(OAT_MAX(noise, 6u) - 6, OAT_MAX(oat_bit_width(bits), 20u) - 20);
 
 	for (uint32_t phase = 0; phase < count; phase++)
@@ -85,13 +85,13 @@ static void choose_scaled_levels(struct packer *packer, const uint32_t *plane, s
 }
 
 OAT_INLINE void subtract_prediction(const struct oat_phases *phases, const uint32_t *plane, struct attempt *attempt,
-				    bool scaled)
+				    bool scaled, uint32_t step)
 {
 	struct oat_predictor predictor;
 	size_t bits = 0;
 
 	oat_predictor_init(&predictor, attempt->levels, phases->phase_count, scaled, attempt->shift);
-	for (uint32_t i = 0; i < phases->group_counts[scaled]; i++) {
+	for (size_t i = 0, count = phases->group_counts[scaled]; i < count; i += step) {
 		struct oat_group group = phases->groups[scaled][i];
 		oat_u32x8 residual;
 
@@ -100,16 +100,15 @@ OAT_INLINE void subtract_prediction(const struct oat_phases *phases, const uint3
 		attempt->residuals[i] = residual = OAT_ZIGZAG(residual);
 		bits += attempt->widths[i] = oat_bit_width(oat_lanes_or(&residual));
 	}
-	attempt->bits = bits;
+	attempt->bits = bits * step;
 }
 
 OAT_INLINE bool is_zero_when_idle(const struct oat_phases *phases, const uint32_t *plane)
 {
-	const oat_u32x8 zero = { 0 };
-	oat_u32x8 strays = zero;
+	oat_u32x8 strays = { 0 };
 
-	for (uint32_t row = 0; row < phases->group_counts[0] * OAT_LANES; row += OAT_LANES)
-		strays |= OAT_VECTOR(plane + row) & (oat_u32x8)(OAT_VECTOR(phases->scales + row) == zero);
+	for (uint32_t i = 0; i < phases->group_counts[OAT_IDLE_GROUPS]; i++)
+		strays |= OAT_VECTOR(plane + phases->groups[OAT_IDLE_GROUPS][i].row);
 	return !oat_lanes_or(&strays);
 }
 
@@ -117,17 +116,22 @@ OAT_VECTORISED void pack_plane(struct packer *packer, const uint32_t *plane)
 {
 	const struct oat_phases *phases = &packer->phases;
 	struct attempt *best = &packer->attempts[0], *scaled = &packer->attempts[1];
+	uint32_t step = phases->group_counts[1] < FEWEST_SAMPLED_GROUPS ? 1 : SAMPLE_STEP;
 
 	choose_plain_levels(packer, plane, best);
-	subtract_prediction(phases, plane, best, false);
+	subtract_prediction(phases, plane, best, false, step);
 	if (best->bits && is_zero_when_idle(phases, plane)) {
-		choose_scaled_levels(packer, plane, scaled);
-		subtract_prediction(phases, plane, scaled, true);
+		choose_scaled_levels(packer, plane, step, scaled);
+		subtract_prediction(phases, plane, scaled, true, step);
 		/* Each bit of width costs eight; the rest is what is saved on levels and on the widths themselves. */
 		if (scaled->bits * OAT_LANES < best->bits * OAT_LANES + scaled->shift * phases->phase_count +
 						       2 * (phases->group_counts[0] - phases->group_counts[1]))
 			best = scaled;
 	}
+	if (step > 1 && best->scaled)
+		subtract_prediction(phases, plane, best, true, 1);
+	else if (step > 1)
+		subtract_prediction(phases, plane, best, false, 1);
 	uint32_t mode = best->scaled ? OAT_PLANE_SCALED : OAT_PLANE_LEVELS, groups = phases->group_counts[best->scaled];
 
 	*packer->writer.control++ = (uint8_t)(mode | best->shift << OAT_MODE_BITS);
