@@ -7,9 +7,9 @@
 /* The CPU's and the GPU's clocks, read together. */
 struct oat_correlation {
 	uint64_t cpu_ns;
-	uint64_t realtime_ns, monotonic_ns; /* at the same moment; 0 if unknown */
-	uint64_t cs_ticks;		    /* the engine timestamp as the kernel gave it */
-	uint64_t ticks;			    /* that moment on the stream's timeline, which the engine fills in */
+	uint64_t realtime_ns, monotonic_ns, monotonic_raw_ns; /* at the same moment; 0 if unknown */
+	uint64_t cs_ticks;				      /* the engine timestamp as the kernel gave it */
+	uint64_t ticks; /* that moment on the stream's timeline, which the engine fills in */
 };
 
 enum oat_marker_kind { OAT_MARK_POINT, OAT_MARK_BEGIN, OAT_MARK_END };

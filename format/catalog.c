@@ -37,27 +37,23 @@ static struct oat_catalog_entry **find_set(const struct oat_catalog *catalog, co
 }
 
 /* The kernel knows a config by its GUID alone, so equal registers must give equal GUIDs, and others never. */
+void oat_derive_guid(const struct oat_registers registers[OAT_REGISTER_KINDS], char text[OAT_GUID_SIZE])
+{
+	uuid_t digests[OAT_REGISTER_KINDS + 1] = { "oatrace config" };
+
+	for (size_t kind = 0; kind < OAT_REGISTER_KINDS; kind++)
+		uuid_generate_sha1(digests[kind + 1], digests[kind], (const char *)registers[kind].items,
+				   registers[kind].count * sizeof(struct oat_register));
+	uuid_unparse_lower(digests[OAT_REGISTER_KINDS], text);
+}
+
 static enum oatrace_status derive_guid(struct oat_arena *arena, struct oat_metric_set *set, struct oatrace_error *err)
 {
-	static const uuid_t oatrace_namespace = { 0x5c, 0x1e, 0x83, 0xd6, 0x27, 0x4b, 0x4f, 0x0a,
-						  0x9d, 0x35, 0xe8, 0x61, 0x0c, 0xb7, 0x42, 0x9f };
-	char *text = oat_arena_raw(arena, UUID_STR_LEN);
-	uuid_t guid;
+	char text[OAT_GUID_SIZE];
 
-	if (!text)
-		return oat_no_memory(err);
-	uuid_copy(guid, oatrace_namespace);
-	for (enum oat_register_kind kind = 0; kind < OAT_REGISTER_KINDS; kind++) {
-		const struct oat_registers *registers = &set->registers[kind];
-		uuid_t so_far;
-
-		uuid_copy(so_far, guid);
-		uuid_generate_sha1(guid, so_far, (const char *)registers->items,
-				   registers->count * sizeof *registers->items);
-	}
-	uuid_unparse_lower(guid, text);
-	set->guid = text;
-	return OATRACE_OK;
+	oat_derive_guid(set->registers, text);
+	set->guid = oat_arena_text(arena, text);
+	return set->guid ? OATRACE_OK : oat_no_memory(err);
 }
 
 static bool is_asked_guid(const struct oat_catalog_request *request, const char *guid)

@@ -49,6 +49,11 @@ struct oat_arena *oat_catalog_arena(const struct oat_catalog *catalog);
 /* How to get Intel's definitions if none were found for the platform; else NULL. */
 const char *oat_catalog_advice(const struct oat_catalog *catalog);
 
+enum { OAT_GUID_SIZE = 37 };
+
+/* A GUID that stands for exactly these registers. */
+void oat_derive_guid(const struct oat_registers registers[OAT_REGISTER_KINDS], char text[OAT_GUID_SIZE]);
+
 struct oat_planned_set {
 	const struct oat_catalog_entry *entry;
 	const char *counters; /* those of the list that it supplies, with commas between */

@@ -22,6 +22,7 @@ void oat_put_correlation(struct oat_buffer *body, const struct oat_correlation *
 	OAT_PUT(&message, cpu_ns, correlation->cpu_ns);
 	OAT_PUT(&message, realtime_ns, correlation->realtime_ns);
 	OAT_PUT(&message, monotonic_ns, correlation->monotonic_ns);
+	OAT_PUT(&message, monotonic_raw_ns, correlation->monotonic_raw_ns);
 	OAT_PUT(&message, cs_ticks, correlation->cs_ticks);
 	OAT_PUT(&message, ticks, correlation->ticks);
 	packet.correlation = &message;
@@ -30,8 +31,8 @@ void oat_put_correlation(struct oat_buffer *body, const struct oat_correlation *
 
 struct oat_correlation oat_get_correlation(const Oatrace__Correlation *message)
 {
-	return (struct oat_correlation){ message->cpu_ns, message->realtime_ns, message->monotonic_ns,
-					 message->cs_ticks, message->ticks };
+	return (struct oat_correlation){ message->cpu_ns,	    message->realtime_ns, message->monotonic_ns,
+					 message->monotonic_raw_ns, message->cs_ticks,	  message->ticks };
 }
 
 static enum oatrace_status get_name(const char *text, const char *whose, const char **name, struct oatrace_error *err)

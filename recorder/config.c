@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <uuid.h>
 
+#include "format/catalog.h"
 #include "recorder/system.h"
 
 /* Neither kernel takes an empty config, so a set without registers clears a trigger level, which no A counter uses. */
@@ -13,16 +14,6 @@ bool oat_is_uuid(const char *text)
 	uuid_t parsed;
 
 	return !uuid_parse(text, parsed);
-}
-
-static void derive_uuid(const struct oat_registers *registers, char text[UUID_STR_LEN])
-{
-	uuid_t digests[OAT_REGISTER_KINDS + 1] = { "oatrace config" };
-
-	for (size_t kind = 0; kind < OAT_REGISTER_KINDS; kind++)
-		uuid_generate_sha1(digests[kind + 1], digests[kind], (const char *)registers[kind].items,
-				   registers[kind].count * sizeof(struct oat_register));
-	uuid_unparse_lower(digests[OAT_REGISTER_KINDS], text);
 }
 
 uint64_t oat_config_find(const struct oat_gpu *gpu, const char *uuid)
@@ -98,14 +89,14 @@ enum oatrace_status oat_config_load(const struct oat_gpu *gpu, const struct oat_
 {
 	struct oat_registers registers[OAT_REGISTER_KINDS];
 	enum oat_config_match match = OAT_CONFIG_UNTOLD, derived_match;
-	char derived[UUID_STR_LEN];
+	char derived[OAT_GUID_SIZE];
 	int code = EADDRINUSE;
 
 	memcpy(registers, set->registers, sizeof registers);
 	if (!registers[OAT_MUX].count && !registers[OAT_BOOLEAN].count && !registers[OAT_FLEX].count)
 		registers[OAT_BOOLEAN] =
 			(struct oat_registers){ gpu->platform->version < 1200 ? harmless : harmless_from_gen12, 1 };
-	derive_uuid(registers, derived);
+	oat_derive_guid(registers, derived);
 	if (oat_is_uuid(set->guid))
 		code = load_as(gpu, set->guid, registers, oat_is_built_in(set), config, &match);
 	if (code == EADDRINUSE)

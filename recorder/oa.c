@@ -134,12 +134,14 @@ int oat_oa_correlate(const struct oat_oa *oa, struct oat_correlation *correlatio
 	for (int try = 0; !code && try < 2; try++) {
 		uint64_t before = oat_now(CLOCK_BOOTTIME);
 		uint64_t monotonic = oat_now(CLOCK_MONOTONIC), realtime = oat_now(CLOCK_REALTIME);
+		uint64_t raw = oat_now(CLOCK_MONOTONIC_RAW);
 		uint64_t span = oat_now(CLOCK_BOOTTIME) - before, since = before + span / 2 - correlation->cpu_ns;
 
 		if (span < quickest) {
 			quickest = span;
 			correlation->monotonic_ns = monotonic - since;
 			correlation->realtime_ns = realtime - since;
+			correlation->monotonic_raw_ns = raw - since;
 		}
 	}
 	return code;

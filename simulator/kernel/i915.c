@@ -82,7 +82,7 @@ static int pin(const struct sim_call *call, const struct sseu *wanted, struct si
 		return wanted ? -EINVAL : 0;
 	if (gen11 && (pinned.min_eus != full.max_eus || (kept != cores && kept != cores / 2)))
 		return -EINVAL;
-	if (gen11 && !wanted && sim->perf_revision >= 4) {
+	if (gen11 && !wanted) {
 		pinned.slice_mask = 1;
 		pinned.core_mask = oat_mask((unsigned)cores / 2);
 	}

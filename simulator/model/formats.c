@@ -100,9 +100,11 @@ const struct sim_report_rules *sim_report_rules(const struct sim_platform *platf
 		{ XE_HP, .valid_bit = 1U << 16, .latched = true },
 		{ XE2, .valid_bit = 1U << 16, .latched = true, .timer_has_none = true },
 	};
+	/* No media context is simulated, so a media unit never reports a switch. */
+	static const struct sim_report_rules media_rules = { .latched = true };
 	const struct sim_report_rules *found = rules;
 
-	while (!media && !sim_within(found->versions, platform->version))
+	while (!sim_within(found->versions, platform->version))
 		found++;
-	return found;
+	return media ? &media_rules : found;
 }

@@ -251,7 +251,7 @@ def counters(report, layout):
 
 def sum_by_context(items, layout, valid_bit=VALID):
     """The totals that the reports imply, keyed as the simulator's own."""
-    latched = layout in ("a24", "pec")
+    latched = layout in ("a24", "pec", "media")
     totals, previous, context = {}, None, "unknown"
     for item in items:
         if item == "buffer-lost":
@@ -264,7 +264,7 @@ def sum_by_context(items, layout, valid_bit=VALID):
             row[name] = row.get(name, 0) + (value - previous[name][0]) % (1 << bits)
         flags, _, number = header(item)
         if not latched or flags & SWITCH:
-            context = hex(number) if flags & valid_bit and layout not in ("a45", "media") else "none"
+            context = hex(number) if flags & valid_bit and layout != "a45" else "none"
         previous = now
     return totals
 

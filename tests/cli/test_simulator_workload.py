@@ -65,9 +65,9 @@ class Totals(simulated.Case):
                 ("-g tglgt2 --machine timestamp=0xffc00000", ("a32", 5, {5: 18}, [MUX]), contexts),
                 ("-g adl --driver xe", ("a32", 0.2), contexts),
                 ("-g mtlgt2", ("a24", 0.2, None, [MUX]), contexts | {"unknown"}),
-                ("-g mtlgt2", ("media", 0.2, {4: 14, 9: 2, 10: 0}), {"none"}),
+                ("-g mtlgt2", ("media", 0.2, {4: 14, 9: 2, 10: 0}), {"unknown"}),
                 ("-g bmg", ("pec", 0.2), contexts | {"unknown"}),
-                ("-g bmg", ("media", 0.2, {1: 1, 4: 0x204}), {"none"})]:
+                ("-g bmg", ("media", 0.2, {1: 1, 4: 0x204}), {"unknown"})]:
             with self.subTest(options):
                 totals, losses = self.matches(options, *arguments)
                 self.assertEqual((set(totals["contexts"]), losses), (keys, []))
