@@ -129,7 +129,7 @@ static double take_decimal(struct parser *parser)
 	for (long i = labs(exponent); i; i--)
 		power *= 10;
 	parser->next = next;
-	return !digits ? 0 : exponent < 0 ? digits / power : digits * power;
+	return digits == 0 ? 0 : exponent < 0 ? digits / power : digits * power;
 }
 
 static enum oatrace_status parse_number(struct parser *parser, struct oat_term *term)

@@ -100,7 +100,9 @@ static enum oatrace_status next_packet(struct oat_query_reader *reader, struct o
 enum oatrace_status oat_query_reader_open(struct oat_query_reader *reader, struct oatrace_file *file, uint32_t stream,
 					  struct oatrace_error *err)
 {
-	*reader = (struct oat_query_reader){ .cursor = { file, OATRACE__LABEL__KIND__QUERIES, stream } };
+	*reader = (struct oat_query_reader){
+		.cursor = { .file = file, .kind = OATRACE__LABEL__KIND__QUERIES, .series = stream }
+	};
 	return oat_query_total(file, stream) ? next_packet(reader, err) : OATRACE_END;
 }
 
