@@ -1,7 +1,9 @@
 /* Finds and reads the files that --shaders names. */
 #include <errno.h>
-#include <fts.h>
 #include <sys/stat.h>
+
+/* After sys/stat.h, whose types NetBSD's takes for granted. */
+#include <fts.h>
 
 #include "format/input.h"
 #include "format/shaders.h"
@@ -64,8 +66,9 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 /* Links to files are followed, and links to folders are not. */
 static enum oatrace_status read_folder(struct search *search, const char *path, struct oatrace_error *err)
 {
-	FTS *walk =
-		fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
+	/* The cast is for FreeBSD, which puts another const into the comparison's type. */
+	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+			     (void *)compare_names);
 	enum oatrace_status status = walk ? OATRACE_OK : oat_no_memory(err);
 	struct stat file;
 
