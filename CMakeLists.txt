@@ -35,7 +35,7 @@ set(recorder_headers "devices|mark|query|record") # the public headers whose fun
 include(cmake/library.cmake)
 include(cmake/linking.cmake)
 add_subdirectory(cli)
-if(OATRACE_RECORDER AND EXISTS ${PROJECT_SOURCE_DIR}/simulator/CMakeLists.txt)
+if(OATRACE_RECORDER)
   add_subdirectory(simulator)
   add_subdirectory(examples)
 endif()
