@@ -11,8 +11,9 @@ set(joined ${PROJECT_BINARY_DIR}/oatrace.o)
 set(join ${CMAKE_LINKER} -r -o ${joined} $<TARGET_OBJECTS:oatrace_objects>)
 # Apple's linker does both jobs by itself, for whatever is hidden.
 if(NOT APPLE)
-  list(APPEND join --force-group-allocation
-       COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=${public_symbols} ${joined})
+  # Section groups go, or a user's linker could drop ours for its own, which our local names cannot reach.
+  list(APPEND join COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --localize-hidden --wildcard
+       --keep-global-symbol=${public_symbols} ${joined})
   configure_file(cmake/exports.map.in exports.map @ONLY)
   target_link_options(oatrace_shared PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
   set_target_properties(oatrace_shared PROPERTIES LINK_DEPENDS ${PROJECT_BINARY_DIR}/exports.map)

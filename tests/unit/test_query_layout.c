@@ -1,4 +1,5 @@
 /* Commands, snapshots and packed data. The expected numbers are those of Mesa, the kernel and metrics-discovery. */
+#include "oatrace/query.h"
 #include "tests/unit/query_support.h"
 #include "tests/unit/support.h"
 
