@@ -25,7 +25,7 @@ enum oat_finding {
 enum oat_measure { OAT_CLOCKS, OAT_OF_TIME, OAT_OF_BUSY_TIME, OAT_PER_KILOCLOCK, OAT_PER_EU_CLOCK };
 
 /* Digits in names are ignored, so that a probe covers every instance of a unit; the worst one counts. */
-struct oat_probe {
+struct oat_probe { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order in which a row reads */
 	enum oat_finding finding;
 	enum oat_measure measure;
 	const char *counter; /* or the oldest name of its role */
@@ -45,7 +45,7 @@ struct oat_rule {
 };
 
 /* Where a finding's counter can be recorded. The first row that fits counts. */
-struct oat_remedy {
+struct oat_remedy { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order in which a row reads */
 	unsigned families;
 	const char *platform; /* NULL for any of those families */
 	enum oat_finding finding;

@@ -44,6 +44,6 @@ struct oat_summary {
 	struct oatrace_verdict verdict;
 };
 
-void oat_summary_page(const struct oat_summary *summary, enum oatrace_charset charset, struct oat_buffer *page);
+void oat_summary_page(const struct oat_summary *summary, enum oatrace_charset charset, struct oat_buffer *text);
 
 #endif
