@@ -105,7 +105,7 @@ static int check_batch(const struct sim_call *call, const struct sim_batch *batc
 int sim_submit_ioctl(const struct sim_call *call)
 {
 	struct sim_batch *batch = call->argument;
-	struct command command = { NOOP };
+	struct command command = { .operation = NOOP };
 	bool is_drained = false;
 	int result = check_batch(call, batch);
 
@@ -152,7 +152,7 @@ int sim_run_ioctl(const struct sim_call *call)
 	const struct sim_gpu *gpu = call->gpu;
 	struct sim_batch *batch = call->argument;
 	uint64_t *tick = &busy_until[sim_index_of(gpu)], now_ns = sim_now(), now = sim_tick_at(gpu, now_ns);
-	struct command command = { NOOP };
+	struct command command = { .operation = NOOP };
 	int result = check_batch(call, batch);
 
 	if (!result && *tick < batch->submitted)
