@@ -2,13 +2,19 @@
 
 #include <stdlib.h>
 
+enum { BATCH = 64 };
+
 /* Where the slots lie in memory seeds the hash, so that no file can be made to collide. */
-static uint32_t *slot_of(const struct oat_stall_sums *sums, uint64_t address)
+static size_t first_slot(const struct oat_stall_sums *sums, uint64_t address)
 {
 	uint64_t hash = (address ^ (uintptr_t)sums->slots) * UINT64_C(0x9e3779b97f4a7c15);
 
-	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-	for (uint64_t at = hash >> (64 - sums->slot_bits);; at = (at + 1) & oat_mask(sums->slot_bits)) {
+	return (size_t)((hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> (64 - sums->slot_bits));
+}
+
+static uint32_t *slot_of(const struct oat_stall_sums *sums, uint64_t address, size_t at)
+{
+	for (;; at = (at + 1) & (((size_t)1 << sums->slot_bits) - 1)) {
 		if (!sums->slots[at] || sums->rows.items[sums->slots[at] - 1].address == address)
 			return &sums->slots[at];
 	}
@@ -18,16 +24,51 @@ static bool make_room(struct oat_stall_sums *sums, size_t rows)
 {
 	unsigned bits = 8;
 
-	while (((size_t)1 << bits) < 2 * rows)
+	while (((size_t)1 << bits) < 3 * rows)
 		bits++;
 	if (!sums->slots || bits > sums->slot_bits) {
 		free(sums->slots);
 		sums->slots = calloc((size_t)1 << bits, sizeof *sums->slots);
 		sums->slot_bits = bits;
-		for (uint32_t i = 0; sums->slots && i < sums->rows.count; i++)
-			*slot_of(sums, sums->rows.items[i].address) = i + 1;
+		for (uint32_t i = 0; sums->slots && i < sums->rows.count; i++) {
+			uint64_t address = sums->rows.items[i].address;
+
+			*slot_of(sums, address, first_slot(sums, address)) = i + 1;
+		}
 	}
 	return sums->slots && OAT_RESERVE(sums->rows, rows);
+}
+
+/* The rows do not fit in the cache, so those of a batch are all asked for before the first is needed. */
+static void add_batch(struct oat_stall_sums *sums, const struct oat_stall_part *part, size_t first, size_t count)
+{
+	const uint64_t *addresses = part->addresses + first;
+	struct oat_stall_row *rows = sums->rows.items;
+	size_t places[BATCH];
+
+	for (size_t i = 0; i < count; i++) {
+		places[i] = first_slot(sums, addresses[i]);
+		__builtin_prefetch(&sums->slots[places[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct oat_stall_row *likely = rows + OAT_MAX(sums->slots[places[i]], 1u) - 1;
+
+		__builtin_prefetch(likely, 1);
+		__builtin_prefetch(&likely->counts[OAT_REASONS - 1], 1);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *slot = slot_of(sums, addresses[i], places[i]);
+
+		if (!*slot) {
+			rows[sums->rows.count++] = (struct oat_stall_row){ .address = addresses[i] };
+			*slot = (uint32_t)sums->rows.count;
+		}
+		const uint32_t *restrict counts = part->counts[first + i];
+		uint64_t *restrict totals = rows[*slot - 1].counts;
+
+		for (size_t reason = 0; reason < OAT_REASONS; reason++)
+			totals[reason] += counts[reason];
+	}
 }
 
 enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct oat_stall_part *part,
@@ -35,16 +76,8 @@ enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct
 {
 	if (!make_room(sums, sums->rows.count + part->count))
 		return oat_no_memory(err);
-	for (size_t i = 0; i < part->count; i++) {
-		uint32_t *slot = slot_of(sums, part->addresses[i]);
-
-		if (!*slot) {
-			sums->rows.items[sums->rows.count++] = (struct oat_stall_row){ .address = part->addresses[i] };
-			*slot = (uint32_t)sums->rows.count;
-		}
-		for (size_t reason = 0; reason < OAT_REASONS; reason++)
-			sums->rows.items[*slot - 1].counts[reason] += part->counts[reason][i];
-	}
+	for (size_t done = 0; done < part->count; done += BATCH)
+		add_batch(sums, part, done, OAT_MIN(part->count - done, (size_t)BATCH));
 	if (sums->rows.count > OAT_MAX_ADDRESSES)
 		return oat_fail(
 			err, OATRACE_ERR_LIMIT,

@@ -11,11 +11,13 @@ struct oat_stall_row {
 	uint64_t counts[OAT_REASONS];
 };
 
+typedef uint32_t oat_stall_counts[OAT_REASONS];
+
 /* The sums of one frame. */
 struct oat_stall_part {
 	size_t count;
 	const uint64_t *addresses;
-	const uint32_t *counts[OAT_REASONS];
+	oat_stall_counts *counts;
 };
 
 /* A zeroed one is empty. */

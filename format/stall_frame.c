@@ -240,7 +240,7 @@ static enum oatrace_status match_columns(const struct oat_stall_frame *frame, co
 
 /* Each run's sum is the difference of two running totals, so no branch depends on the data. */
 OAT_VECTORISED void sum_stall_runs(struct oat_stall_scratch *restrict scratch, size_t addresses,
-				   uint32_t *restrict sums)
+				   oat_stall_counts *restrict counts, size_t reason)
 {
 	uint32_t earlier = 0;
 
@@ -249,7 +249,7 @@ OAT_VECTORISED void sum_stall_runs(struct oat_stall_scratch *restrict scratch, s
 		uint64_t below = scratch->present[end / 64] & ((UINT64_C(1) << end % 64) - 1);
 		uint32_t total = scratch->totals[scratch->before[end / 64] + (uint32_t)__builtin_popcountll(below)];
 
-		sums[i] = total - earlier;
+		counts[i][reason] = total - earlier;
 		earlier = total;
 	}
 }
@@ -282,15 +282,14 @@ static enum oatrace_status mark_wanted(struct oat_stall_frame *frame, const bool
 }
 
 /* Closes up the addresses that have a wanted record, with their counts, and returns their number. */
-static size_t keep_wanted(struct oat_stall_scratch *scratch, uint32_t *counts, size_t addresses)
+static size_t keep_wanted(struct oat_stall_scratch *scratch, oat_stall_counts *counts, size_t addresses)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0, start = 0; i < addresses; start = scratch->ends[i++]) {
 		if (!memchr(scratch->wanted + start, UINT8_MAX, scratch->ends[i] - start))
 			continue;
-		for (size_t reason = 0; reason < OAT_REASONS; reason++)
-			counts[reason * addresses + kept] = counts[reason * addresses + i];
+		memmove(counts[kept], counts[i], sizeof *counts);
 		scratch->addresses[kept++] = scratch->addresses[i];
 	}
 	return kept;
@@ -308,23 +307,17 @@ static enum oatrace_status sum(struct oat_stall_frame *frame, const bool *chosen
 	OAT_TRY(get_addresses(frame, err));
 	if (chosen)
 		OAT_TRY(mark_wanted(frame, chosen, err));
-	uint32_t *counts = (uint32_t *)oat_buffer_room(&frame->counts, OAT_REASONS * addresses * sizeof *counts);
-	bool is_summed[OAT_REASONS] = { false };
+	oat_stall_counts *counts = (oat_stall_counts *)oat_buffer_room(&frame->counts, addresses * sizeof *counts);
 
 	if (!counts)
 		return oat_no_memory(err);
+	part->counts = memset(counts, 0, addresses * sizeof *counts);
 	for (size_t i = 0; i < column_count; i++) {
 		if (!messages[i] || columns[i].reason == OAT_REASONS)
 			continue;
 		OAT_TRY(get_column(frame, messages[i], err));
 		total_values(frame->scratch, record_count(frame), !chosen);
-		sum_stall_runs(frame->scratch, addresses, counts + columns[i].reason * addresses);
-		is_summed[columns[i].reason] = true;
-	}
-	for (size_t reason = 0; reason < OAT_REASONS; reason++) {
-		if (!is_summed[reason])
-			memset(counts + reason * addresses, 0, addresses * sizeof *counts);
-		part->counts[reason] = counts + reason * addresses;
+		sum_stall_runs(frame->scratch, addresses, counts, columns[i].reason);
 	}
 	part->addresses = frame->scratch->addresses;
 	part->count = chosen ? keep_wanted(frame->scratch, counts, addresses) : addresses;
