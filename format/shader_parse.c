@@ -61,7 +61,7 @@ static bool next_line(struct lines *lines)
 	while (rest->at < rest->end && *rest->at != '\n' && *rest->at != '\r')
 		rest->at++;
 	lines->line = trimmed((struct span){ start, rest->at });
-	lines->is_indented = lines->line.at > start;
+	lines->is_indented = *start == ' ' || *start == '\t';
 	lines->number++;
 	rest->at += rest->at < rest->end && *rest->at == '\r';
 	rest->at += rest->at < rest->end && *rest->at == '\n';
