@@ -29,8 +29,8 @@ struct oat_lanes {
 	bool has_cut_names;
 };
 
-/* For oat_audience.slice. */
-enum oatrace_status oat_lanes_add(void *lanes, const struct oat_slice *slice, struct oatrace_error *err);
+/* For oat_audience.slice, with the lanes as `user`. */
+enum oatrace_status oat_lanes_add(void *user, const struct oat_slice *slice, struct oatrace_error *err);
 
 /* Appends the members `names` and `lanes` of the page's Source. */
 void oat_lanes_finish(struct oat_lanes *lanes, struct oat_buffer *json);

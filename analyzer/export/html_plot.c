@@ -141,12 +141,12 @@ void oat_plot_free(struct oat_plot *plot)
 static void make_rates(struct oat_plot *plot)
 {
 	for (size_t at = 0; at < plot->steps * plot->track_count; at++) {
-		double covered = (double)plot->covered_ns[at / plot->track_count];
+		uint64_t covered = plot->covered_ns[at / plot->track_count];
 
 		if (!(plot->lows[at] <= plot->highs[at]))
 			plot->values[at] = NAN;
 		else if (plot->tracks[at % plot->track_count].is_count)
-			plot->values[at] = (float)(plot->values[at] * (double)OAT_NS_PER_S / covered);
+			plot->values[at] = (float)(plot->values[at] * (double)OAT_NS_PER_S / (double)covered);
 	}
 }
 

@@ -92,7 +92,8 @@ static enum oatrace_status find_times(const struct oat_sources *sources, struct 
 
 	source->has_queries =
 		queries && options->from_ns <= oat_ticks_to_ns(source->stream, queries->end - queries->origin);
-	if (source->has_queries && (!total.end || options->from_ns < end_ns))
+	source->has_reports &= !options->from_ns || options->from_ns < end_ns;
+	if (source->has_queries)
 		end_ns = OAT_MAX(end_ns, time_at(source, queries->end));
 	source->from_ns = options->from_ns;
 	source->to_ns = options->to_ns ? OAT_MIN(options->to_ns, end_ns) : end_ns;
@@ -116,7 +117,7 @@ static enum oatrace_status add_source(struct oat_sources *sources, uint32_t inde
 		return OATRACE_OK;
 	for (size_t i = 0; i < sources->count; i++)
 		source.has_markers &= sources->items[i].stream->pass != stream->pass;
-	if (part)
+	if (part && source.has_reports)
 		OAT_TRY(find_tracks(&sources->outline, part, &source, err));
 	sources->items[sources->count++] = source;
 	return OATRACE_OK;
