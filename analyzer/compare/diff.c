@@ -161,7 +161,8 @@ static enum oatrace_status find_failures(struct oat_diff *diff, size_t *failed, 
 				continue;
 			++*failed;
 			describe_failure(&inquest, i, truth);
-			oat_note(&diff->options.failures, "%s", oat_buffer_string(&inquest.message));
+			if (*oat_buffer_string(&inquest.message))
+				oat_note(&diff->options.failures, "%s", inquest.message.bytes);
 		}
 	}
 	bool is_whole = inquest.rows && !inquest.message.failed;
