@@ -19,15 +19,13 @@ struct oat_open_query {
 
 static const char *const failure_texts[OAT_QUERY_FAILURES] = {
 	[OAT_QUERY_SOUND] = "",
-	[OAT_QUERY_WRONG_ID] = "a snapshot has the wrong report id or was never written; check that its batch ran, in "
-			       "the context that the queries were opened for",
+	[OAT_QUERY_WRONG_ID] = "a snapshot has the wrong report id or was never written; check that its batch ran",
 	[OAT_QUERY_BUFFER_LOST] = "the kernel lost its buffer of reports; poll more often, or choose a longer period",
 	[OAT_QUERY_REPORTS_LOST] = "reports are missing for so long that counters could have wrapped; run it again",
 	[OAT_QUERY_NO_REPORTS] = "the kernel gave no report after a snapshot; run it again, and see dmesg",
 	[OAT_QUERY_TOO_LONG] = "it took so long that counters could have wrapped between its snapshots; split it up",
 	[OAT_QUERY_OTHER_CONTEXT] = "its snapshots name different contexts; emit them all in one",
-	[OAT_QUERY_OUT_OF_ORDER] = "a snapshot is older than what had been dealt with; run batches in the order of "
-				   "their emission, and keep each under a minute",
+	[OAT_QUERY_OUT_OF_ORDER] = "a snapshot came too late to be placed; run batches in order, each within a minute",
 	[OAT_QUERY_CLOCK_JUMPED] = "the GPU's clock jumped, as after a suspend or a reset; run it again",
 	[OAT_QUERY_DEVICE_FAILED] = "the GPU or its reports could not be read; see dmesg",
 	[OAT_QUERY_NOT_IN_FILE] = "the recording lacks a part of it, being damaged or unfinished",

@@ -27,15 +27,15 @@ static const struct oat_register_run
 
 /* The last row that fits counts. Ponte Vecchio has no render engine. */
 static const struct oat_query_generation generations[] = {
-	{ 0,    NULL,  OAT_BY_ALL_REPORTS, hsw_registers,   GEN7_MDAPI, GEN7_RPSTAT, false, 4, 88 },
-	{ 800,  NULL,  OAT_BY_OWN_REPORTS, gen8_registers,  GEN8_MDAPI, GEN7_RPSTAT, false, 4, 88 },
-	{ 800,  "chv", OAT_BY_OWN_REPORTS, hsw_registers,   GEN8_MDAPI, GEN7_RPSTAT, false, 4, 88 },
-	{ 900,  NULL,  OAT_BY_OWN_REPORTS, gen8_registers,  GEN9_MDAPI, GEN9_RPSTAT, true,  1, 88 },
-	{ 1000, NULL,  OAT_BY_OWN_REPORTS, gen8_registers,  GEN9_MDAPI, GEN9_RPSTAT, true,  1, 96 },
-	{ 1200, NULL,  OAT_BY_SNAPSHOTS,   gen12_registers, GEN9_MDAPI, GEN9_RPSTAT, false, 1, 96 },
-	{ 1255, NULL,  OAT_BY_SNAPSHOTS,   xehp_registers,  XEHP_MDAPI, GEN9_RPSTAT, false, 1, 96 },
-	{ 1260, "pvc", .registers = NULL },
-	{ 2000, NULL,  OAT_BY_SNAPSHOTS,   xe2_registers,   XE2_MDAPI,  GEN9_RPSTAT, false, 1, 0 },
+	{ 0,    OAT_BY_ALL_REPORTS, NULL,  hsw_registers,   GEN7_RPSTAT, GEN7_MDAPI, false, 4, 88 },
+	{ 800,  OAT_BY_OWN_REPORTS, NULL,  gen8_registers,  GEN7_RPSTAT, GEN8_MDAPI, false, 4, 88 },
+	{ 800,  OAT_BY_OWN_REPORTS, "chv", hsw_registers,   GEN7_RPSTAT, GEN8_MDAPI, false, 4, 88 },
+	{ 900,  OAT_BY_OWN_REPORTS, NULL,  gen8_registers,  GEN9_RPSTAT, GEN9_MDAPI, true,  1, 88 },
+	{ 1000, OAT_BY_OWN_REPORTS, NULL,  gen8_registers,  GEN9_RPSTAT, GEN9_MDAPI, true,  1, 96 },
+	{ 1200, OAT_BY_SNAPSHOTS,   NULL,  gen12_registers, GEN9_RPSTAT, GEN9_MDAPI, false, 1, 96 },
+	{ 1255, OAT_BY_SNAPSHOTS,   NULL,  xehp_registers,  GEN9_RPSTAT, XEHP_MDAPI, false, 1, 96 },
+	{ 1260, .platform = "pvc" },
+	{ 2000, OAT_BY_SNAPSHOTS,   NULL,  xe2_registers,   GEN9_RPSTAT, XE2_MDAPI,  false, 1, 0 },
 };
 
 /* Those of MDAPI's struct come first, in its order. */

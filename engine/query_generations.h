@@ -14,12 +14,12 @@ struct oat_mdapi_shape {
 };
 
 struct oat_query_generation {
-	uint32_t since;	      /* the graphics version, times 100 */
-	const char *platform; /* if only for this one */
+	uint32_t since; /* the graphics version, times 100 */
 	enum oat_query_rule rule;
+	const char *platform;			  /* if only for this one */
 	const struct oat_register_run *registers; /* ends with a zeroed run; NULL where there are no queries */
+	const char *rpstat_to_hz;		  /* the rest of an equation */
 	struct oat_mdapi_shape mdapi;
-	const char *rpstat_to_hz; /* the rest of an equation */
 	bool has_slice_ratio;
 	uint8_t ps_invocations_per_pixel;
 	uint8_t mdapi_pipeline_size; /* 0 where MDAPI has no such query */

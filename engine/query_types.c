@@ -1,6 +1,5 @@
 #include "engine/query_types.h"
 
-#include "engine/counters.h"
 #include "engine/query_generations.h"
 
 static const struct {
@@ -130,8 +129,10 @@ static enum oatrace_status compile(struct oat_query_type *type, struct oat_arena
 		struct oat_query_counter place = { .data_type = counter->is_float ? OATRACE_DATA_DOUBLE
 										  : OATRACE_DATA_UINT64,
 						   .offset = type->data_size };
+		bool is_available;
 
-		if (!oat_scope_has_counter(&scope, counter))
+		OAT_TRY(oat_condition_holds(&scope, counter->availability, &is_available, err));
+		if (!is_available)
 			continue;
 		type->data_size += places ? 0 : 8;
 		shown[type->counter_count] = *counter;
