@@ -118,8 +118,13 @@ static void live_through(struct world *world, size_t at)
 	bool has_switches = world->rig.type.layout.rule == OAT_BY_OWN_REPORTS, is_last = at == INSTANTS - 1;
 	uint64_t time = now[-1].values[OAT_TIME], ticks = below(world, 4) ? below(world, QUERY_RIG_PERIOD / 2) : 0;
 
+	/* A snapshot, a switch and an absence make a gap of two rows, in which a query begins. */
+	bool is_staged = world->hardships & LONG_ABSENCES && at <= 3;
+
 	if (has_switches && !now[-1].is_own) {
-		if (happens(world, LONG_ABSENCES, 20))
+		if (is_staged)
+			ticks = UINT32_MAX / 8;
+		else if (happens(world, LONG_ABSENCES, 20))
 			ticks = below(world, below(world, 4) ? UINT32_MAX / 8 : UINT64_C(3) * UINT32_MAX);
 		ticks += below(world, 3) * QUERY_RIG_PERIOD;
 		world->next_timer = time + ticks + QUERY_RIG_PERIOD - ticks % QUERY_RIG_PERIOD;
@@ -130,7 +135,7 @@ static void live_through(struct world *world, size_t at)
 	if (is_timer) {
 		world->next_timer += QUERY_RIG_PERIOD;
 		report(world, at, TIMER, !is_last && world->last_report);
-	} else if (!now->is_own || !below(world, 12)) {
+	} else if (!now->is_own || (is_staged ? at == 2 : !below(world, 12))) {
 		now->is_own = !now->is_own;
 		if (has_switches)
 			report(world, at, SWITCH, world->last_report);
