@@ -26,7 +26,6 @@ static void end_line(struct page *page, const char *heading)
 	oat_buffer_printf(page->text, "%-*s", HEADING, heading);
 	oat_buffer_clipped(page->text, oat_buffer_string(&page->line), WIDTH - HEADING);
 	oat_buffer_text(page->text, "\n");
-	page->text->failed |= page->line.failed;
 	page->line.size = 0;
 }
 
@@ -230,5 +229,6 @@ void oat_summary_page(const struct oat_summary *summary, enum oatrace_charset ch
 	put_hints(&page);
 	text->size = text->size == before + 1 ? before : text->size;
 	put_verdict(&page);
+	text->failed |= page.line.failed;
 	oat_buffer_free(&page.line);
 }
