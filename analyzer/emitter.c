@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/human.h"
 #include "analyzer/table.h"
 #include "base/vector.h"
 
@@ -68,6 +69,9 @@ void oat_emitter_evaluate(struct oat_emitter *emitter)
 			cells[i] = emitter->part->place[i];
 		if (emitter->unknown_rows >> row & 1)
 			memset(cells + outline->key_count, 0, (width - outline->key_count) * sizeof *cells);
+		/* A context that did not run counted nothing, but has no rates or ratios. */
+		for (size_t i = outline->key_count; emitter->timeless_rows >> row & 1 && i < width; i++)
+			cells[i].known &= oat_is_additive(&outline->columns.items[i]);
 		if (outline->coverage_column >= 0)
 			cells[outline->coverage_column] = oatrace_real_cell(emitter->coverage[row]);
 	}
@@ -75,7 +79,7 @@ void oat_emitter_evaluate(struct oat_emitter *emitter)
 		oat_table_spell(emitter->sieve->table, batch_row(emitter, 0), rows, &emitter->spelled);
 	else
 		emitter->cells.count += rows * width;
-	emitter->rows = emitter->unknown_rows = 0;
+	emitter->rows = emitter->unknown_rows = emitter->timeless_rows = 0;
 }
 
 enum oatrace_status oat_emitter_deliver(struct oat_emitter *emitter, struct oatrace_error *err)
@@ -126,6 +130,8 @@ enum oatrace_status oat_emit(struct oat_emitter *emitter, const struct oatrace_c
 	for (size_t i = 0, count = emitter->part->scope.raw_count; sums && i < count; i++)
 		emitter->batch->raw[i][row] = sums->raw[i];
 	emitter->unknown_rows |= (uint64_t)!sums << row;
+	emitter->timeless_rows |=
+		(uint64_t)(sums && !sums->raw[OAT_TIME] && emitter->outline->options.context && !view->scope) << row;
 	emitter->coverage[row] = coverage;
 	emitter->rows++;
 	return OATRACE_OK;

@@ -15,8 +15,8 @@ struct oat_emitter {
 
 	struct oat_program *program;
 	struct oat_batch *batch;
-	size_t rows;	       /* in the batch */
-	uint64_t unknown_rows; /* a mask of those without sums */
+	size_t rows;			      /* in the batch */
+	uint64_t unknown_rows, timeless_rows; /* masks of those without sums, and of those whose sums took no time */
 	double coverage[OAT_BATCH_ROWS];
 
 	bool spells;

@@ -222,12 +222,14 @@ static void put_device(struct page *page, const struct oat_device *device)
 }
 
 static void put_stream(struct page *page, const struct oat_stream *stream, const struct oatrace_stream_info *info,
-		       bool has_passes)
+		       bool has_passes, size_t number)
 {
 	oat_buffer_text(&page->text, "\n");
 	add(page, "%s on the %s unit", info->set, info->unit);
 	if (has_passes)
 		add(page, ", pass %u", info->pass);
+	if (number)
+		add(page, ", stream %zu", number);
 	put_line(page, "Metric set");
 	line(page, "  Definition", "%s, %zu counters", *stream->set.source ? stream->set.source : "not found",
 	     stream->set.counter_count);
@@ -329,7 +331,8 @@ static enum oatrace_status put_page(struct page *page, struct oatrace_file *file
 			if (metadata->streams.items[i]->device != device)
 				continue;
 			OAT_TRY(oatrace_file_stream(file, i, &info, err));
-			put_stream(page, metadata->streams.items[i], &info, has_passes);
+			put_stream(page, metadata->streams.items[i], &info, has_passes,
+				   metadata->streams.count > 1 ? i + 1 : 0);
 		}
 		for (size_t i = 0; i < page->stalls.count; i++) {
 			if (page->stalls.items[i].stream.device == device)

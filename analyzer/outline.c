@@ -10,13 +10,14 @@ static const struct oat_view *const views[] = { &oat_total_view,    &oat_context
 						&oat_interval_view, &oat_marker_view,  &oat_name_view, &oat_query_view,
 						&oat_process_view,  &oat_range_view };
 
-enum place { FILE_NAME, DEVICE, UNIT, PASS, PLACES };
+enum place { FILE_NAME, DEVICE, UNIT, PASS, STREAM, PLACES };
 
 static const struct oatrace_column place_keys[PLACES] = {
 	OAT_KEY("file", OATRACE_TEXT, NULL, "The recording"),
 	OAT_KEY("device", OATRACE_TEXT, NULL, "The GPU's PCI address"),
 	OAT_KEY("unit", OATRACE_TEXT, NULL, "The OA unit"),
 	OAT_KEY("pass", OATRACE_INTEGER, NULL, "The run of the command, from 1"),
+	OAT_KEY("stream", OATRACE_INTEGER, NULL, "The stream, from 1, where a host of queries changed its set"),
 };
 
 static enum oatrace_status choose_view(struct oat_outline *outline, struct oatrace_error *err)
@@ -104,9 +105,9 @@ static enum oatrace_status add_parts(struct oat_outline *outline, struct oatrace
 			.file = file, .stream_index = i, .stream = stream, .scope = oat_stream_scope(stream)
 		};
 
-		if (!oat_stream_is_chosen(file, stream, options->device, options->unit, options->pass))
+		if (!OAT_IS_CHOSEN(file, i, options))
 			continue;
-		if (!outline->view->scope && is_only_for_queries(file, i))
+		if (!outline->view->scope && !options->stream && is_only_for_queries(file, i))
 			continue;
 		if (outline->view->scope)
 			OAT_TRY(outline->view->scope(file, i, &outline->arena, &part.scope, err));
@@ -115,7 +116,8 @@ static enum oatrace_status add_parts(struct oat_outline *outline, struct oatrace
 	}
 	if (first == outline->parts.count)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "%s has no counters%s; 'oatrace info' shows what it holds",
-				file->input.name, file->metadata.streams.count ? " of that device, unit and pass" : "");
+				file->input.name,
+				file->metadata.streams.count ? " of that device, unit, pass and stream" : "");
 	qsort(outline->parts.items + first, outline->parts.count - first, sizeof *outline->parts.items, compare_parts);
 	return OATRACE_OK;
 }
@@ -147,6 +149,7 @@ static enum oatrace_status add_keys(struct oat_outline *outline, size_t file_cou
 		varies[UNIT] |= strcmp(a->unit, b->unit) != 0;
 		part->joins_next = same_unit && joins && a->pass < b->pass;
 		varies[PASS] |= same_unit && !part->joins_next && a->pass != b->pass;
+		varies[STREAM] |= same_unit && a->pass == b->pass && outline->view != &oat_query_view;
 	}
 	for (enum place place = FILE_NAME; place < PLACES; place++) {
 		for (size_t i = 0; varies[place] && i < outline->parts.count; i++) {
@@ -157,6 +160,7 @@ static enum oatrace_status add_keys(struct oat_outline *outline, size_t file_cou
 					part->file->metadata.devices.items[part->stream->device]->pci_address),
 				oatrace_text_cell(part->stream->unit),
 				oatrace_integer_cell(part->stream->pass + 1),
+				oatrace_integer_cell(part->stream_index + 1),
 			};
 
 			part->place[outline->columns.count] = cells[place];

@@ -11,7 +11,7 @@ struct oat_part {
 	uint32_t stream_index;
 	const struct oat_stream *stream;
 	bool joins_next;	      /* the next part is another pass, whose rows are joined with these */
-	struct oatrace_cell place[4]; /* the keys that come before the view's */
+	struct oatrace_cell place[5]; /* the keys that come before the view's */
 	struct oat_scope scope;
 	struct oat_counter *counters; /* for each counter column; those that this part does not supply have no value */
 };
@@ -43,5 +43,11 @@ enum oatrace_status oat_outline_counters(struct oat_outline *outline, bool is_fo
 /* Whether a stream is of the device, unit and pass that were asked for. Each may be NULL or 0 for any. */
 bool oat_stream_is_chosen(const struct oatrace_file *file, const struct oat_stream *stream, const char *device,
 			  const char *unit, uint32_t pass);
+
+/* The same for a stream's index and the options of a report or of a conversion, which can also name one stream. */
+#define OAT_IS_CHOSEN(file, index, options)                                                                            \
+	((!(options)->stream || (options)->stream == (index) + 1) &&                                                   \
+	 oat_stream_is_chosen((file), (file)->metadata.streams.items[index], (options)->device, (options)->unit,       \
+			      (options)->pass))
 
 #endif

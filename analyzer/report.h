@@ -4,7 +4,7 @@
 
 #include "oatrace/report.h"
 
-/* Reports that run together must agree in their window, device, unit and pass. */
+/* Reports that run together must agree in their window and read the same streams. */
 struct oat_request {
 	struct oatrace_report_options options;
 	struct oatrace_output output;

@@ -11,7 +11,7 @@ static void take_stream(struct oat_subject *subject, size_t index)
 	subject->device = metadata->devices.items[subject->stream->device];
 	subject->options.device = subject->device->pci_address;
 	subject->options.unit = subject->stream->unit;
-	subject->options.pass = subject->stream->pass + 1;
+	subject->options.stream = (uint32_t)index + 1;
 }
 
 static bool is_render(const struct oat_stream *stream)
@@ -28,7 +28,7 @@ enum oatrace_status oat_subject_find(struct oat_subject *subject, struct oatrace
 	OAT_TRY(oat_copy_options(&asked, sizeof asked, options, err));
 	*subject = (struct oat_subject){ .file = file,
 					 .device = metadata->devices.count ? metadata->devices.items[0] : NULL,
-					 .wanted_pass = asked.pass,
+					 .is_pinned = asked.pass || asked.stream,
 					 .options = { .size = sizeof asked,
 						      .context = asked.context,
 						      .from_ns = asked.from_ns,
@@ -37,7 +37,7 @@ enum oatrace_status oat_subject_find(struct oat_subject *subject, struct oatrace
 	for (size_t i = 0; i < metadata->streams.count; i++) {
 		const struct oat_stream *stream = metadata->streams.items[i];
 
-		if (oat_stream_is_chosen(file, stream, asked.device, asked.unit, asked.pass) &&
+		if (OAT_IS_CHOSEN(file, i, &asked) &&
 		    (!subject->stream || is_render(stream) > is_render(subject->stream)))
 			take_stream(subject, i);
 	}
@@ -57,7 +57,7 @@ bool oat_subject_next_pass(struct oat_subject *subject)
 {
 	const struct oatrace_file *file = subject->file;
 
-	for (size_t i = subject->stream_index + 1; !subject->wanted_pass && i < file->metadata.streams.count; i++) {
+	for (size_t i = subject->stream_index + 1; !subject->is_pinned && i < file->metadata.streams.count; i++) {
 		const struct oat_stream *stream = file->metadata.streams.items[i];
 		const struct oat_label *total =
 			oat_index_total(&file->index, OATRACE__LABEL__KIND__REPORTS, (uint32_t)i);

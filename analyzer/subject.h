@@ -10,7 +10,7 @@ struct oat_subject {
 	const struct oat_device *device; /* NULL if the file has none */
 	const struct oat_stream *stream; /* of the pass in hand, at first the first; NULL if the file has no counters */
 	size_t stream_index;
-	uint32_t wanted_pass;
+	bool is_pinned;			       /* to one pass, by the options */
 	struct oatrace_report_options options; /* choose just that stream, and no view, counters or rows */
 };
 

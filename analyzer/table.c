@@ -50,6 +50,8 @@ static void begin_csv(struct oatrace_table *table)
 
 static enum oatrace_status passed_on(enum oatrace_status status, struct oatrace_error *err)
 {
+	if (status == OATRACE_ERR_NOMEM)
+		return oat_no_memory(err);
 	return status > OATRACE_END ? oat_fail(err, status, "the caller's callback failed") : OATRACE_OK;
 }
 

@@ -131,15 +131,17 @@ static bool join_counters(const struct cli_args *args, const char **counters)
 
 bool cli_report_options(const struct cli_args *args, struct oatrace_report_options *options)
 {
-	uint64_t pass = 0;
+	uint64_t pass = 0, stream = 0;
 
 	*options = (struct oatrace_report_options){ .size = sizeof *options,
 						    .context = cli_value(args, "context"),
 						    .unit = cli_value(args, "unit"),
 						    .device = cli_value(args, "device"),
 						    .notes = cli_notes };
-	if (!cli_window(args, &options->from_ns, &options->to_ns) || !cli_number(args, "pass", 1, UINT32_MAX, &pass))
+	if (!cli_window(args, &options->from_ns, &options->to_ns) || !cli_number(args, "pass", 1, UINT32_MAX, &pass) ||
+	    !cli_number(args, "stream", 1, UINT32_MAX, &stream))
 		return false;
 	options->pass = (uint32_t)pass;
+	options->stream = (uint32_t)stream;
 	return join_counters(args, &options->counters);
 }

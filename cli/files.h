@@ -5,29 +5,23 @@
 #include "cli/cli.h"
 #include "oatrace/report.h"
 
-#define CLI_FILE_OPTIONS                                                                                               \
-	{ "platform", 0, "NAME", "For an IGT file: take the GPU for this platform" },                                  \
-	{                                                                                                              \
-		"threads", 'j', "N", "Decode on N threads; the result is the same"                                     \
-	}
+/* clang-format off */
+#define CLI_FILE_OPTIONS \
+	{ "platform", 0, "NAME", "For an IGT file: take the GPU for this platform" }, \
+	{ "threads", 'j', "N", "Decode on N threads; the result is the same" }
 
-#define CLI_FORMAT_OPTION                                                                                              \
-	{                                                                                                              \
-		"format", 0, "FORMAT", "text (the default), csv or json"                                               \
-	}
+#define CLI_FORMAT_OPTION { "format", 0, "FORMAT", "text (the default), csv or json" }
 
-#define CLI_WINDOW_OPTIONS                                                                                             \
-	{ "from", 0, "TIME", "Begin this long after the first report" },                                               \
-	{                                                                                                              \
-		"to", 0, "TIME", "End this long after the first report"                                                \
-	}
+#define CLI_WINDOW_OPTIONS \
+	{ "from", 0, "TIME", "Begin this long after the first report" }, \
+	{ "to", 0, "TIME", "End this long after the first report" }
 
-#define CLI_STREAM_OPTIONS                                                                                             \
-	{ "device", 'd', "ADDRESS", "Only the GPU at this PCI address" },                                              \
-		{ "unit", 0, "NAME", "Only this OA unit, such as render or media" },                                   \
-	{                                                                                                              \
-		"pass", 0, "N", "Only this pass, from 1"                                                               \
-	}
+#define CLI_STREAM_OPTIONS \
+	{ "device", 'd', "ADDRESS", "Only the GPU at this PCI address" }, \
+	{ "unit", 0, "NAME", "Only this OA unit, such as render or media" }, \
+	{ "pass", 0, "N", "Only this pass, from 1" }, \
+	{ "stream", 0, "N", "Only this stream, as 'oatrace info' numbers them" }
+/* clang-format on */
 
 struct cli_files {
 	struct oatrace_file **items;

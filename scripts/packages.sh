@@ -5,10 +5,10 @@ set -eu
 
 build="gcc libc6-dev make cmake pkg-config libzstd-dev libprotobuf-c-dev protobuf-c-compiler libexpat1-dev libdrm-dev
 	libxxhash-dev uuid-dev libcsv-dev zlib1g-dev libjs-dygraphs"
-test="libcmocka-dev python3 g++ zstd protobuf-compiler curl"
-lint="git clang-format clang-tidy shellcheck flake8 mypy"
+test="libcmocka-dev python3 g++ zstd protobuf-compiler curl time"
+lint="git clang-format clang-tidy shellcheck flake8 mypy eslint node-typescript"
 # The tests that compare us with other programs are skipped where a distribution lacks those.
-peers="intel-gpu-tools golang-1.19-go libdevel-nytprof-perl nodejs chromium"
+peers="intel-gpu-tools golang-1.19-go libdevel-nytprof-perl nodejs chromium strace"
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

@@ -17,6 +17,15 @@ done
 cd "$(dirname "$0")/.."
 
 scripts/packages.sh build test
+
+# DuckDB and Perfetto's trace processor check our exports. Debian has neither, so without micromamba those tests skip.
+tools=${OATRACE_TOOLS:-$HOME/.cache/oatrace/tools}
+if command -v micromamba >/dev/null; then
+	[ -x "$tools/bin/duckdb" ] || micromamba create -q -y -p "$tools" -c conda-forge duckdb-cli
+	ls "$tools"/conda-meta/viztracer-* >/dev/null 2>&1 ||
+		micromamba install -q -y -p "$tools" -c conda-forge --no-deps viztracer=0.17.1
+fi
+
 set -- --output-on-failure --no-tests=error -j "$(nproc)" "$@"
 if [ -n "$sanitize" ]; then
 	cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG='-O1 -g1'

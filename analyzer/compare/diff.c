@@ -221,6 +221,7 @@ static enum oatrace_status choose_columns(struct oat_diff *diff, struct oatrace_
 	struct oat_choice *choice = &diff->choice;
 
 	options.pass = diff->report.pass;
+	options.stream = diff->report.stream;
 	options.counters = diff->report.counters;
 	options.view = diff->is_by_marker ? "name" : "total";
 	for (size_t i = 0; diff->is_by_marker && i < OAT_COUNT(marker_columns); i++) {

@@ -175,16 +175,15 @@ static enum oatrace_status export_stream(struct exporter *exporter, struct oatra
 	size_t chosen = 0, count = 0;
 
 	for (size_t i = file->metadata.streams.count; i--;) {
-		if (oat_stream_is_chosen(file, file->metadata.streams.items[i], options->device, options->unit,
-					 options->pass)) {
+		if (OAT_IS_CHOSEN(file, i, options)) {
 			chosen = i;
 			count++;
 		}
 	}
 	if (count != 1)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
-				"an IGT file holds one stream of reports, and %s has %zu; choose with --pass, --unit "
-				"or --device",
+				"an IGT file holds one stream of reports, and %s has %zu; choose with --pass, --unit, "
+				"--device or --stream",
 				file->input.name, count);
 	exporter->stream = file->metadata.streams.items[chosen];
 	exporter->device = file->metadata.devices.items[exporter->stream->device];

@@ -236,8 +236,7 @@ static enum oatrace_status choose_streams(struct copier *copier, struct oatrace_
 	copier->metadata = *all;
 	memset(&copier->metadata.streams, 0, sizeof copier->metadata.streams);
 	for (size_t i = 0; i < all->streams.count; i++) {
-		if (!oat_stream_is_chosen(copier->file, all->streams.items[i], options->device, options->unit,
-					  options->pass))
+		if (!OAT_IS_CHOSEN(copier->file, i, options))
 			continue;
 		if (!OAT_PUSH(copier->metadata.streams, all->streams.items[i]))
 			return oat_no_memory(err);

@@ -13,8 +13,6 @@
 /* Each thread holds megabytes of rows, and more than these would only wait for the one that is delivering. */
 enum { MOST_THREADS = 2 };
 
-static const char exported_unit[] = "(being exported)";
-
 /* Whether a report's list of counters can ask for this one and get nothing else. */
 static bool can_be_listed(const char *symbol)
 {
@@ -139,8 +137,7 @@ static enum oatrace_status add_sources(struct oat_sources *sources, struct oatra
 			OAT_TRY(add_source(sources, part->stream_index, part, &longest_ns, err));
 	}
 	for (uint32_t i = 0; i < file->metadata.streams.count; i++) {
-		if (!is_part[i] && oat_stream_is_chosen(file, file->metadata.streams.items[i], options->device,
-							options->unit, options->pass))
+		if (!is_part[i] && OAT_IS_CHOSEN(file, i, options))
 			OAT_TRY(add_source(sources, i, NULL, &longest_ns, err));
 	}
 	if (!sources->count)
@@ -164,6 +161,7 @@ enum oatrace_status oat_sources_find(struct oat_sources *sources, struct oatrace
 						       .unit = options->unit,
 						       .device = options->device,
 						       .pass = options->pass,
+						       .stream = options->stream,
 						       .notes = options->notes };
 
 	*sources = (struct oat_sources){ .file = file, .threads = file->options.threads, .outline.options = chosen };
@@ -261,25 +259,10 @@ static void add_request(struct play *play, const char *view, const struct oat_ta
 	request->options = play->sources->outline.options;
 	request->options.view = view;
 	request->options.counters = oat_buffer_string(&relay->counters);
-	request->options.unit = exported_unit;
+	request->options.stream = play->source->stream_index + 1;
 	request->options.notes.note = NULL;
 	request->output = (struct oatrace_output){ .columns = take_columns, .rows = take_rows, .user = relay };
 	play->lacks_memory |= relay->counters.failed;
-}
-
-/* A report chooses its streams by unit, which several may share. So while it runs, ours has a unit of its own. */
-static enum oatrace_status report_on_source(struct play *play, struct oatrace_coverage *coverage,
-					    struct oatrace_error *err)
-{
-	struct oatrace_file *file = play->sources->file;
-	struct oat_stream *stream = file->metadata.streams.items[play->source->stream_index];
-	const char *unit = stream->unit;
-
-	stream->unit = exported_unit;
-	enum oatrace_status status = oat_report_together(&file, 1, play->requests, play->count, coverage, err);
-
-	stream->unit = unit;
-	return status;
 }
 
 static enum oatrace_status play_tables(struct play *play, struct oatrace_coverage *coverage, struct oatrace_error *err)
@@ -293,7 +276,9 @@ static enum oatrace_status play_tables(struct play *play, struct oatrace_coverag
 	if (play->source->has_queries)
 		add_request(play, "query", NULL, OAT_SLICE_QUERY);
 	if (play->count)
-		status = play->lacks_memory ? oat_no_memory(err) : report_on_source(play, coverage, err);
+		status = play->lacks_memory ? oat_no_memory(err)
+					    : oat_report_together(&play->sources->file, 1, play->requests, play->count,
+								  coverage, err);
 	for (size_t i = 0; i < play->count; i++)
 		oat_buffer_free(&play->relays[i].counters);
 	if (play->failure.status && err)

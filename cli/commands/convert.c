@@ -24,6 +24,7 @@ static int run(const struct cli_args *args)
 						   .unit = chosen.unit,
 						   .device = chosen.device,
 						   .pass = chosen.pass,
+						   .stream = chosen.stream,
 						   .counters = chosen.counters,
 						   .shaders = cli_value(args, "shaders"),
 						   .notes = cli_notes };

@@ -11,6 +11,7 @@ struct oatrace_convert_options {
 	uint64_t from_ns, to_ns;   /* from the first report; a `to_ns` of 0 is the end */
 	const char *unit, *device; /* only this OA unit, or the GPU at this PCI address; may be NULL */
 	uint32_t pass;		   /* only this pass, from 1; 0 for all */
+	uint32_t stream;	   /* only this stream of reports, from 1; 0 for all */
 	const char *counters;	   /* for perfetto and html, as for a report; may be NULL */
 	const char *shaders;	   /* for pprof, folded and html: the path of shader dumps; may be NULL */
 	struct oatrace_notes notes;

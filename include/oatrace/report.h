@@ -17,6 +17,7 @@ struct oatrace_report_options {
 	const char *unit;	 /* only this OA unit, such as "media"; may be NULL */
 	const char *device;	 /* only the GPU at this PCI address; may be NULL */
 	uint32_t pass;		 /* only this pass, from 1; 0 for all */
+	uint32_t stream;	 /* only this stream, from 1; 0 for all */
 	const char *where;	 /* only the rows for which this condition holds; may be NULL */
 	const char *sort;	 /* a column, with ":asc" or ":desc" if the usual order is not wanted; may be NULL */
 	uint64_t top;		 /* only this many rows; 0 for all */

@@ -91,6 +91,11 @@ class Views(ReportCase):
             rows = self.raw(self.capture, "--by", view, "--context", "0x180")
             self.assertEqual(sum(int(row["A2"] or 0) for row in rows), self.capture.sums(context=0x180)["A2"], view)
 
+    def test_a_context_that_never_ran_has_counts_of_zero_and_no_ratios(self):
+        self.raw(self.capture)
+        row, = self.table("report", "in.oat", "--context", "0x980", "-c", "A2,GpuTime,GpuBusy,AvgGpuCoreFrequency")
+        self.assertEqual(list(row.values())[3:], ["0", "0", "", ""])
+
     def test_rows_are_filtered_and_ranked_also_by_counters_that_are_not_shown(self):
         spans = self.raw(self.capture, "--by", "span")
         wanted = [row for row in spans if row["context"] == "0x80" and int(row["GPU_TIME"]) > 20 * PERIOD]
