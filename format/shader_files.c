@@ -1,9 +1,8 @@
 /* Finds and reads the files that --shaders names. */
+#include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
-
-/* After sys/stat.h, whose types NetBSD's takes for granted. */
-#include <fts.h>
 
 #include "format/input.h"
 #include "format/shaders.h"
@@ -58,31 +57,53 @@ static enum oatrace_status read_file(struct search *search, const char *path, st
 	return OATRACE_OK;
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+static int compare_names(const struct dirent **a, const struct dirent **b)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+static enum oatrace_status read_folder(struct search *search, const char *path, struct oatrace_error *err);
+
 /* Links to files are followed, and links to folders are not. */
-static enum oatrace_status read_folder(struct search *search, const char *path, struct oatrace_error *err)
+static enum oatrace_status read_entry(struct search *search, const char *folder, const char *name,
+				      struct oatrace_error *err)
 {
-	/* The cast is for FreeBSD, which puts another const into the comparison's type. */
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
-			     (void *)compare_names);
-	enum oatrace_status status = walk ? OATRACE_OK : oat_no_memory(err);
+	enum oatrace_status status = OATRACE_OK;
+	struct oat_buffer joined = { 0 };
 	struct stat file;
 
-	for (const FTSENT *entry; status == OATRACE_OK && (errno = 0, entry = fts_read(walk));) {
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-			oat_note(search->notes, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
-		else if (!stat(entry->fts_path, &file) && S_ISREG(file.st_mode))
-			status = read_file(search, entry->fts_path, err);
+	if (!strcmp(name, ".") || !strcmp(name, ".."))
+		return OATRACE_OK;
+	oat_buffer_printf(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+	const char *path = oat_buffer_string(&joined);
+
+	if (joined.failed)
+		status = oat_no_memory(err);
+	else if (!lstat(path, &file) && S_ISDIR(file.st_mode))
+		status = read_folder(search, path, err);
+	else if (!stat(path, &file) && S_ISREG(file.st_mode))
+		status = read_file(search, path, err);
+	oat_buffer_free(&joined);
+	return status;
+}
+
+/* Not with fts_open(), which crashes in glibc when memory runs out. */
+static enum oatrace_status read_folder(struct search *search, const char *path, struct oatrace_error *err)
+{
+	enum oatrace_status status = OATRACE_OK;
+	struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, compare_names);
+
+	if (count < 0 && errno == ENOMEM)
+		return oat_no_memory(err);
+	if (count < 0)
+		oat_note(search->notes, "cannot read %s: %s", path, strerror(errno));
+	for (int i = 0; i < count; i++) {
+		if (status == OATRACE_OK)
+			status = read_entry(search, path, entries[i]->d_name, err);
+		free(entries[i]);
 	}
-	if (status == OATRACE_OK && errno)
-		status = errno == ENOMEM ? oat_no_memory(err)
-					 : oat_fail(err, OATRACE_ERR_IO, "cannot read %s: %s", path, strerror(errno));
-	if (walk)
-		fts_close(walk);
+	free(entries);
 	return status;
 }
 
