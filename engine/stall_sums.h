@@ -4,7 +4,7 @@
 
 #include "engine/stalls.h"
 
-enum { OAT_MAX_ADDRESSES = 1 << 22 };
+enum { OAT_MAX_ADDRESSES = 1 << 20 };
 
 struct oat_stall_row {
 	uint64_t address; /* in bytes */
