@@ -7,7 +7,7 @@
 #include "analyzer/report.h"
 #include "engine/counters.h"
 
-enum { MOST_VALUES = 1 << 23 };
+enum { MOST_VALUES = 1 << 22 };
 
 /* Above these shares, durations are compared as rates, and clock speeds draw a warning. */
 #define DURATION_TOLERANCE 0.001
