@@ -26,7 +26,7 @@ POSIX = """
     toupper trunc umask unlink vfprintf vsnprintf write
 """.split()
 MACOS_AND_BSD = """
-    asprintf bcmp fts_close fts_open fts_read getopt_long memmem mkostemp strcasestr strsep vasprintf
+    asprintf bcmp getopt_long memmem mkostemp strcasestr strsep vasprintf
 """.split()
 ONLY_WHERE_DECLARED = ["sched_getaffinity"]
 
