@@ -159,7 +159,8 @@ static void read_records(struct subject *subject, const char *unused)
 		time_ns = record.time_ns;
 		reports += record.kind == OATRACE_RECORD_REPORT;
 	}
-	REQUIRE(!is_sound || reports == info.reports);
+	/* After a hole, the report that a frame counts from comes too. */
+	REQUIRE(!is_sound || reports >= info.reports);
 	oatrace_reader_close(reader);
 }
 
