@@ -81,7 +81,9 @@ class Capture:
 
     def run(self, ticks):
         """Lets the counters run without a report."""
-        deltas = {name: self.random.randrange(ticks * 60 + 1) * (index % 3 > 0) for index, name in enumerate(self.values)}
+        deltas = {
+            name: self.random.randrange(ticks * 60 + 1) * (index % 3 > 0)
+            for index, name in enumerate(self.values)}
         deltas.update(GPU_TIME=ticks, GPU_CLOCK=ticks * 60)
         self.values = {name: value + deltas[name] for name, value in self.values.items()}
         self.now += ticks

@@ -12,7 +12,8 @@ class Attribution(harness.Case):
         return json.loads((self.dir / "truth.json").read_text()), result.stdout
 
     def assert_markers(self, simulate, period, count, length_ms, names):
-        truth, output = self.record(simulate, "-p", period, "--no-processes", "--", harness.program("rec_ranges"), count, length_ms)
+        truth, output = self.record(simulate, "-p", period, "--no-processes", "--", harness.program("rec_ranges"),
+                                    count, length_ms)
         readings = [json.loads(line)["units"][0]["counters"] for line in output.splitlines()]
         rows = self.table("report", "out.oat", "--by", "marker", "-c", "raw")
         samples = self.table("report", "out.oat", "--by", "sample", "-c", "raw", "--to", "4s")
@@ -43,7 +44,8 @@ class Attribution(harness.Case):
             truth, _ = self.record(["-g", platform, "--speed", 20, "--fault", "buffer-lost@1s+10min"], "-t", "602s")
             result = self.json("report", "out.oat", "--by", "context", "-c", "raw")
             self.assertEqual({row["context"]: counters_of(row) for row in result["rows"]}, truth["contexts"])
-            self.assertAlmostEqual(result["duration_ns"], truth["last_report_ns"] - truth["first_report_ns"], delta=1000)
+            self.assertAlmostEqual(result["duration_ns"], truth["last_report_ns"] - truth["first_report_ns"],
+                                   delta=1000)
             self.assertAlmostEqual(result["duration_ns"] * (1 - result["coverage"] / 100) / 1e9, 600, delta=0.1)
 
     def test_processes_get_their_engine_time_and_their_counters(self):
@@ -63,7 +65,8 @@ class Attribution(harness.Case):
     def test_passes_are_joined_and_say_where_each_value_came_from(self):
         self.use_xml()
         script = 'for n in 1 2; do "$0" mark begin frame; sleep 0.02; "$0" mark end frame; done'
-        truth, _ = self.record(["-g", "sklgt2"], "-c", "SamplersBusy,TypedBytesRead,GpuBusy", "--", "sh", "-c", script, harness.OATRACE)
+        truth, _ = self.record(["-g", "sklgt2"], "-c", "SamplersBusy,TypedBytesRead,GpuBusy", "--", "sh", "-c", script,
+                               harness.OATRACE)
         result = self.json("report", "out.oat")
         sources = {column["name"]: column["source"] for column in result["columns"] if "source" in column}
         self.assertEqual(len(truth["streams"]), 2)
@@ -76,7 +79,8 @@ class Attribution(harness.Case):
                 self.assertEqual([row[name] for row in joined[:len(alone)]], [row[name] for row in alone], view)
         for number, stream in enumerate(truth["streams"]):
             rows = self.table("report", "out.oat", "--by", "context", "-c", "raw")
-            self.assertEqual({row["context"]: counters_of(row) for row in rows if row["pass"] == str(number + 1)}, stream["contexts"])
+            self.assertEqual({row["context"]: counters_of(row)
+                              for row in rows if row["pass"] == str(number + 1)}, stream["contexts"])
 
     def test_a_cut_keeps_the_markers_of_its_time(self):
         self.record(["-g", "tglgt2"], "--", harness.program("rec_ranges"), 10, 10)

@@ -59,7 +59,8 @@ class Convert(harness.Case):
     def test_a_cut_keeps_whole_intervals_and_their_latched_contexts(self):
         capture = busy_capture(Battlemage, reports=9000)
         self.oatrace("convert", capture.write(self.dir / "in.record"), "-o", "in.oat")
-        kept = [item for item in capture.intervals if item[1] > ticks_of(2_000_100_000) and item[0] < ticks_of(5 * 10**9)]
+        kept = [
+            item for item in capture.intervals if item[1] > ticks_of(2_000_100_000) and item[0] < ticks_of(5 * 10**9)]
         for source in ("in.record", "in.oat"):
             self.oatrace("convert", source, "--from", "2.0001s", "--to", "5s", "-o", "cut.oat")
             self.oatrace("verify", "cut.oat")
@@ -114,7 +115,8 @@ class FaultyIgtFiles(harness.Case):
         self.assertEqual(len(self.surviving_samples(self.data * 2)), len(self.capture.intervals))
 
     def test_a_file_without_correlations_or_without_reports_opens(self):
-        (self.dir / "in.record").write_bytes(b"".join(record(*item) for item in records(self.data) if item[0] != CORRELATION))
+        (self.dir / "in.record").write_bytes(b"".join(
+            record(*item) for item in records(self.data) if item[0] != CORRELATION))
         self.assertEqual(counters_of(self.table("report", "in.record", "-c", "raw")[0]), self.capture.sums())
         (self.dir / "in.record").write_bytes(preamble(TigerLake))
         self.assertEqual(self.table("report", "in.record", "-c", "A0")[0]["A0"], "")

@@ -50,7 +50,8 @@ class EverySet(harness.Case):
                     streams = self.table("info", "out.oat")
                     self.assertEqual(sorted(row["set"] for row in streams), sorted(sets))
                     for stream in streams:
-                        row, = self.table("report", "out.oat", "--unit", stream["unit"], "--pass", stream["pass"], "-c", "all")
+                        row, = self.table("report", "out.oat", "--unit", stream["unit"], "--pass", stream["pass"], "-c",
+                                          "all")
                         always = [counter.get("symbol_name") for counter in sets[stream["set"]].findall("counter")
                                   if not counter.get("availability")]
                         self.assertEqual([name for name in always if not row.get(name)], [], stream["set"])
@@ -68,7 +69,8 @@ class EverySet(harness.Case):
         words = [0] * 64
         for step in range(10):
             words = [0 if i in still else word + chance.randrange(500_000, 1_000_000) for i, word in enumerate(words)]
-            words[:3] = TIMER | SWITCH | VALID | (1 << 25 if number == 10 else 0), 100_000 + 16384 * step, 0x80 << step // 3
+            words[:3] = TIMER | SWITCH | VALID | (1 << 25
+                                                  if number == 10 else 0), 100_000 + 16384 * step, 0x80 << step // 3
             parts.append(record(SAMPLE, struct.pack("<64I", *words)))
         return b"".join(parts) + record(CORRELATION, struct.pack("<QQ", 2 * 10**9, hz))
 

@@ -16,10 +16,12 @@ class Generator(harness.Case):
         self.assertAlmostEqual(result["coverage"], 80 if has_gap else 100, 1 if has_gap else 9)
 
     def test_totals_are_exact_when_read_converted_and_recorded_again(self):
-        for platform, workload, variant in itertools.product(("skl", "tgl", "bmg"), ("game", "compute", "desktop"), VARIANTS):
+        for platform, workload, variant in itertools.product(("skl", "tgl", "bmg"), ("game", "compute", "desktop"),
+                                                             VARIANTS):
             with self.subTest(platform=platform, workload=workload, variant=variant):
                 exponent = 9 if harness.THOROUGH else 13
-                truth = self.make_recording("in.record", "-p", platform, "-w", workload, "-t", 25, "-e", exponent, *VARIANTS[variant])
+                truth = self.make_recording("in.record", "-p", platform, "-w", workload, "-t", 25, "-e", exponent,
+                                            *VARIANTS[variant])
                 self.oatrace("convert", "in.record", "-o", "converted.oat")
                 self.oatrace("simulate", "--replay", "in.record", "--", harness.OATRACE, "record", "-o", "recorded.oat")
                 for name in ("in.record", "converted.oat", "recorded.oat"):
@@ -46,7 +48,8 @@ class Generator(harness.Case):
     def test_a_span_longer_than_a_counter_wrap_is_right(self):
         self.use_xml()
         self.make_recording("in.record", "-w", "compute", "-t", 100, "-e", 15)
-        busy = [row for row in self.table("report", "in.record", "--by", "span", "-c", "all") if row["context"] != "none"]
+        busy = [
+            row for row in self.table("report", "in.record", "--by", "span", "-c", "all") if row["context"] != "none"]
         self.assertGreater(max(int(row["GpuTime"]) for row in busy), 15e9)
         for row in busy:
             self.assertEqual(float(row["GpuBusy"]), 100)

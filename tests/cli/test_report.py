@@ -53,16 +53,16 @@ class Views(ReportCase):
                 expected.append([owner, start, start, dict.fromkeys(deltas, 0)])
             expected[-1][2:] = end, {name: value + deltas[name] for name, value in expected[-1][3].items()}
         rows = self.raw(self.capture, "--by", "span")
-        self.assertEqual([(r["context"], int(r["start_ns"]), int(r["end_ns"]), counters_of(r)) for r in rows],
-                         [(context_name(owner), ns_of(start), ns_of(end), sums) for owner, start, end, sums in expected])
+        self.assertEqual([(r["context"], int(r["start_ns"]), int(r["end_ns"]), counters_of(r)) for r in rows], [
+            (context_name(owner), ns_of(start), ns_of(end), sums) for owner, start, end, sums in expected])
         self.assertEqual([row["flags"] for row in rows], [""] * (len(rows) - 2) + ["gap", "gap"])
 
     def test_samples_are_the_intervals_with_an_empty_row_for_the_gap(self):
         rows = self.raw(self.capture, "--by", "sample")
         gap = rows.pop(-51)
         self.assertEqual((gap["flags"], gap["A0"], int(gap["end_ns"]) - int(gap["start_ns"])), ("gap", "", 10**9))
-        self.assertEqual([(r["context"], int(r["start_ns"]), counters_of(r)) for r in rows],
-                         [(context_name(owner), ns_of(start), deltas) for start, _, owner, deltas in self.capture.intervals])
+        self.assertEqual([(r["context"], int(r["start_ns"]), counters_of(r)) for r in rows], [
+            (context_name(owner), ns_of(start), deltas) for start, _, owner, deltas in self.capture.intervals])
 
     def test_every_view_of_a_window_adds_up_to_its_total(self):
         window = ("--from", "777777us", "--to", "4.00001s")
@@ -113,7 +113,8 @@ class Views(ReportCase):
         coverage = 100 * (self.end - HZ) / self.end
         self.assertAlmostEqual(self.json("report", "in.oat")["coverage"], coverage, 5)
         self.assertAlmostEqual(float(self.table("report", "in.oat", "-c", "coverage")[0]["coverage"]), coverage, 5)
-        self.assertIn(f"Coverage {int(coverage * 100) / 100:.2f}%", self.oatrace("report", "in.oat", "--by", "context").stdout)
+        self.assertIn(f"Coverage {int(coverage * 100) / 100:.2f}%",
+                      self.oatrace("report", "in.oat", "--by", "context").stdout)
         self.assertIn("coverage is", self.oatrace("report", "in.oat", "--format", "csv").stderr)
 
 
@@ -244,7 +245,8 @@ class Counters(ReportCase):
 
     def test_several_files_go_into_one_table(self):
         one, two = busy_capture(reports=100), busy_capture(Battlemage, reports=100)
-        rows = self.table("report", one.write(self.dir / "=one.record"), two.write(self.dir / "two,.record"), "-c", "A1,PEC2")
+        rows = self.table("report", one.write(self.dir / "=one.record"), two.write(self.dir / "two,.record"), "-c",
+                          "A1,PEC2")
         self.assertEqual([(row["file"], row["A1"], row["PEC2"]) for row in rows],
                          [("'=one.record", str(one.sums()["A1"]), ""), ("two,.record", "", str(two.sums()["PEC2"]))])
 
@@ -279,7 +281,8 @@ class BadInput(ReportCase):
 
     def test_a_full_disk_is_an_error(self):
         self.raw(busy_capture(reports=100))
-        result = self.run_program("sh", "-c", '"$0" report in.oat --by sample --format csv >/dev/full', harness.OATRACE, status=2)
+        result = self.run_program("sh", "-c", '"$0" report in.oat --by sample --format csv >/dev/full', harness.OATRACE,
+                                  status=2)
         self.assertIn("No space left", result.stderr)
 
 
