@@ -40,7 +40,7 @@ const struct cli_command cli_stalls = {
 		   "  reason       one row for each reason to stall\n"
 		   "Without one, text shows the hottest instructions.\n\n"
 		   "Examples:\n"
-		   "  INTEL_DEBUG=shaders-lineno oatrace record --eu-stall -- ./app 2>app.log\n"
+		   "  oatrace record --eu-stall -- env INTEL_DEBUG=shaders-lineno ./app 2>app.log\n"
 		   "  oatrace stalls oatrace.oat --shaders app.log\n"
 		   "  oatrace stalls oatrace.oat --by shader --marker frame --format csv\n",
 	.options = (const struct cli_option[]){ { "by", 'b', "VIEW", "What a row is; see below" },
