@@ -383,20 +383,39 @@ static bool mentions(struct span text, const char *heading)
 	return find(&text, heading);
 }
 
+/* Text that was copied from a web page has no-break spaces. Where there are any, *text becomes a copy without. */
+static void unbreak_spaces(struct span *text, struct oat_buffer *copy)
+{
+	static const char no_break[] = "\xc2\xa0";
+
+	for (const char *found; (found = memmem(text->at, (size_t)(text->end - text->at), no_break, strlen(no_break)));
+	     text->at = found + strlen(no_break)) {
+		oat_buffer_add(copy, text->at, (size_t)(found - text->at));
+		oat_buffer_text(copy, " ");
+	}
+	if (!copy->size)
+		return;
+	oat_buffer_add(copy, text->at, (size_t)(text->end - text->at));
+	*text = (struct span){ copy->bytes, copy->bytes + copy->size };
+}
+
 enum oatrace_status oat_shaders_parse(struct oat_shaders *shaders, const char *source, const char *bytes, size_t size,
 				      const struct oatrace_notes *notes, struct oatrace_error *err)
 {
 	struct span text = { bytes, bytes + size };
+	struct oat_buffer copy = { 0 };
 
 	if (take(&text, "\xff\xfe") || take(&text, "\xfe\xff"))
 		return oat_fail(err, OATRACE_ERR_FORMAT, "it is in UTF-16; convert it with 'iconv -f utf-16 -t utf-8'");
 	take(&text, "\xef\xbb\xbf");
+	unbreak_spaces(&text, &copy);
 	struct parser parser = { shaders, oat_arena_text(&shaders->arena, source), .lines.rest = text };
-	enum oatrace_status status = !parser.source		    ? oat_no_memory(err)
+	enum oatrace_status status = !parser.source || copy.failed  ? oat_no_memory(err)
 				     : mentions(text, mesa_heading) ? parse_mesa(&parser, err)
 				     : mentions(text, igc_heading)  ? parse_igc(&parser, err)
 								    : parse_map(&parser, notes, err);
 
 	free(parser.candidates.items);
+	oat_buffer_free(&copy);
 	return status;
 }

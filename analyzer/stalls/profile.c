@@ -44,12 +44,11 @@ static enum oatrace_status choose_sources(struct oat_profile *profile, struct oa
 }
 
 enum oatrace_status oat_profile_make(struct oat_profile *profile, struct oatrace_file *file,
-				     const struct oatrace_stall_options *theirs, struct oatrace_error *err)
+				     const struct oatrace_stall_options *options, struct oatrace_error *err)
 {
-	const struct oatrace_stall_options *options = &profile->options;
-
 	*profile = (struct oat_profile){ .file = file };
-	OAT_TRY(oat_copy_options(&profile->options, sizeof profile->options, theirs, err));
+	OAT_TRY(oat_copy_options(&profile->options, sizeof profile->options, options, err));
+	options = &profile->options;
 	if (options->to_ns && options->to_ns <= options->from_ns)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the window is empty; --to must be later than --from");
 	OAT_TRY(choose_sources(profile, err));

@@ -13,16 +13,17 @@ static enum oatrace_status find_clock(struct oat_stall_source *source, struct oa
 	size_t count = file->metadata.streams.count;
 
 	for (size_t i = 0; i < 2 * count && !source->clock.count; i++) {
-		const struct oat_stream *stream = file->metadata.streams.items[i % count];
+		size_t index = i < count ? i : i - count;
+		const struct oat_stream *stream = file->metadata.streams.items[index];
 		oat_correlations correlations = { 0 };
 		struct oat_feed feed;
 
 		if (stream->pass != source->stream.pass || (stream->device == source->stream.device) != (i < count))
 			continue;
-		enum oatrace_status status = oat_feed_open(&feed, file, i % count, err);
+		enum oatrace_status status = oat_feed_open(&feed, file, index, err);
 
 		if (status == OATRACE_OK && feed.origin)
-			status = oat_file_correlations(file, i % count, &correlations, err);
+			status = oat_file_correlations(file, index, &correlations, err);
 		if (status == OATRACE_OK)
 			status = oat_common_origin(&feed, &source->origin, err);
 		oat_feed_close(&feed);

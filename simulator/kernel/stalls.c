@@ -170,7 +170,7 @@ static void sample(struct sim_gpu *gpu, unsigned cores, uint64_t from_ns, uint64
 
 	sim_signals_at(gpu, sim_tick_at(gpu, from_ns), signals[0]);
 	sim_signals_at(gpu, sim_tick_at(gpu, to_ns), signals[1]);
-	for (uint8_t i = 0; i < SIM_INSTRUCTIONS; i++) {
+	for (size_t i = 0; i < SIM_INSTRUCTIONS; i++) {
 		const struct sim_instruction *instruction = &sim_instructions[i];
 		uint64_t stalled[2], active[2];
 
@@ -179,7 +179,7 @@ static void sample(struct sim_gpu *gpu, unsigned cores, uint64_t from_ns, uint64
 			stalled[edge] =
 				oat_scale(signals[edge][instruction->stage + 1], instruction->stalled, per_sample);
 		}
-		add_samples(gpu, cores, i, stalled[1] - OAT_MIN(stalled[0], stalled[1]),
+		add_samples(gpu, cores, (uint8_t)i, stalled[1] - OAT_MIN(stalled[0], stalled[1]),
 			    active[1] - OAT_MIN(active[0], active[1]));
 	}
 }

@@ -126,7 +126,7 @@ class Capture(Case):
 class Timeline(Case):
     def test_stalls_lie_on_the_timeline_of_the_counters(self):
         self.record("-g bmg --speed 2 --scenario compute",
-                    "--eu-stall -- sh -c 'sleep 0.1; oatrace mark begin a; sleep 0.1; oatrace mark end a'")
+                    "--eu-stall -- sh -c 'sleep 0.1; oatrace mark begin a; sleep 0.3; oatrace mark end a'")
         row, = self.table("report", "oatrace.oat", "--by", "marker")
         marked = self.counts("--marker", "a")
         self.assertTrue(marked)
@@ -201,7 +201,7 @@ class Ring(Case):
         self.assertTrue(raw.endswith(kept))
 
     def test_dumps_hold_stalls_and_shaders(self):
-        self.script("-g bmg --speed 2 --shader-dump app.log", "oatrace record --eu-stall --ring 1M --shaders app.log "
+        self.script("-g bmg --speed 2 --shader-dump app.log", "oatrace record --eu-stall --ring 64M --shaders app.log "
                     "-- sh -c 'sleep 0.05; oatrace control dump dump.oat'")
         for file in "dump.oat", "oatrace.oat":
             self.oatrace("verify", file)

@@ -143,6 +143,7 @@ class Shaders(Case):
         clean = self.listing("app.log")
         for name, text in (("crlf", DUMP.replace("\n", "\r\n")), ("cr", DUMP.replace("\n", "\r")), ("noisy", noisy),
                            ("bom", "\ufeff" + DUMP.strip()), ("twice", DUMP + DUMP),
+                           ("no-break spaces", DUMP.replace(" ", "\xa0")),
                            ("indented", DUMP.replace(";\n", ";\n   indented log line\n"))):
             with self.subTest(name):
                 self.write("other.log", text)

@@ -156,13 +156,13 @@ TEST(a_changed_packet_is_either_damage_or_still_adds_up)
 	reopen(&original);
 	for (size_t at = 0; at < body->size; at++) {
 		struct oatrace_stall_totals totals = { .size = sizeof totals };
-		char flipped = (char)(1 << test_random(&seed) % 8);
+		uint8_t *byte = (uint8_t *)body->bytes + at, flipped = (uint8_t)(1 << test_random(&seed) % 8);
 
 		begin(&changed, layout, 0);
-		body->bytes[at] ^= flipped;
+		*byte ^= flipped;
 		assert_int_equal(oat_writer_frame(changed.stalls.writer, &label, body->bytes, body->size, NULL),
 				 OATRACE_OK);
-		body->bytes[at] ^= flipped;
+		*byte ^= flipped;
 		reopen(&changed);
 		enum oatrace_status status =
 			oatrace_stalls(changed.file, &window, &(struct oatrace_output){ 0 }, &totals, NULL);
