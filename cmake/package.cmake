@@ -16,8 +16,10 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 under the i915 and xe drivers, and analyzes the recordings on any machine.
 This package holds the program, the C library with its headers, and the manual.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# For packages that link ours. CPack would write it too, but with a warning that the simulator has no soname.
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/packaging/shlibs)
+file(WRITE ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA}
+     "liboatrace ${PROJECT_VERSION_MAJOR} oatrace (>= ${PROJECT_VERSION})\n")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, curl") # for oatrace-fetch-metrics
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

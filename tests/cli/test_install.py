@@ -146,8 +146,9 @@ class Completion(Installed):
 class Debian(harness.Case):
     def test_the_package_is_complete_and_says_nothing_of_where_it_was_built(self):
         # With make as the generator, cpack would first rebuild what other tests are running.
-        self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.dir,
-                         "-D", "CPACK_CMAKE_GENERATOR=Ninja", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none")
+        made = self.run_program("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.dir,
+                                "-D", "CPACK_CMAKE_GENERATOR=Ninja", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none")
+        self.assertNotIn("Warning", made.stderr)
         package, = self.dir.glob("oatrace_*.deb")
         self.run_program("dpkg-deb", "-R", package, "root")
         root = self.dir / "root"
