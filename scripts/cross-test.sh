@@ -83,7 +83,7 @@ outcome() {
 	echo "exit status $status" | cat "$out.err" - >>"$out"
 }
 
-# compare MACHINE EMULATOR... PROGRAM: runs every command that applies on each recording, natively and emulated.
+# compare MACHINE EMULATOR... PROGRAM: runs the commands that apply to each recording, natively and emulated.
 compare() (
 	machine=$1
 	shift
@@ -101,7 +101,7 @@ compare() (
 			outcome emulated "$@" $command
 			cmp native emulated || fail "$machine differs in '$command' of $recording; both outputs are in $PWD"
 			echo "$command" >>applied
-		done <../commands
+		done <"../$machine.commands"
 	done <../recordings
 	[ -s applied ] || fail "no command could read these files"
 	echo "$machine: the same bytes in $(wc -l <applied) runs"
@@ -116,7 +116,9 @@ build_for_aarch64
 
 rm -rf "$results"
 mkdir "$results"
-list_commands >"$results/commands"
+list_commands >"$results/aarch64.commands"
+# Text and JSON use no vector code that CSV does not.
+grep -v 'format \(text\|json\)' "$results/aarch64.commands" >"$results/sse2.commands"
 if [ $# -gt 0 ]; then
 	realpath -e -- "$@"
 else
@@ -127,6 +129,6 @@ failed=''
 compare aarch64 qemu-aarch64 "$cross/oatrace" &
 if [ "$(uname -m)" = x86_64 ]; then compare sse2 qemu-x86_64 -cpu qemu64 "$native" || failed=yes; fi
 wait $! && [ -z "$failed" ] || exit 1
-if grep -vxFf "$results/aarch64/applied" "$results/commands"; then
+if grep -vxFf "$results/aarch64/applied" "$results/aarch64.commands"; then
 	echo "No recording had anything for the commands above." >&2
 fi
