@@ -25,6 +25,10 @@ find_package(Threads REQUIRED)
 # No fused multiply-add: a recording must give the same bytes of output on every machine.
 add_compile_options(-Wall -Wextra -Wconversion -ffp-contract=off $<$<BOOL:${OATRACE_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 OATRACE_VERSION="${PROJECT_VERSION}")
+# For aarch64, gcc 12 at -O3 can vectorise an unrolled `count += a < b` as adding -1, as in format/phases.c.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_compile_options(-fno-tree-slp-vectorize)
+endif()
 if(OATRACE_SANITIZE)
   add_compile_options(-fsanitize=${OATRACE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${OATRACE_SANITIZE})

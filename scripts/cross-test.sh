@@ -39,14 +39,14 @@ make_sysroot() (
 	echo "$libraries" >"$sysroot/packages"
 )
 
-# -O1 for speed, with the one pass of -O2 that would fuse multiplications and additions if the build let it.
+# As optimised as a release, since that is where compilers differ. CROSS_CFLAGS=-O1 is quicker and finds less.
 build_for_aarch64() {
 	PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig PKG_CONFIG_PATH='' \
 		cmake -S "$top" -B "$cross" --log-level=WARNING -DOATRACE_RECORDER=OFF -DOATRACE_WERROR=ON \
 		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
 		-DCMAKE_FIND_ROOT_PATH="$sysroot" -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY \
 		-DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER -DCMAKE_EXE_LINKER_FLAGS=-static -DCMAKE_RULE_MESSAGES=OFF \
-		-DCMAKE_C_FLAGS_RELEASE="${CROSS_CFLAGS:--O1 -fexpensive-optimizations} -DNDEBUG"
+		-DCMAKE_C_FLAGS_RELEASE="${CROSS_CFLAGS:--O3} -DNDEBUG"
 	cmake --build "$cross" --target oatrace -j "$(nproc)"
 }
 
