@@ -2,103 +2,58 @@
 
 #include <stdlib.h>
 
-enum { BATCH = 64 };
+/* Among this many rows, a search takes no branch. As many keys past the last one are all ones. */
+enum { NEAR = 8 };
 
-/* Where the slots lie in memory seeds the hash, so that no file can be made to collide. */
-static size_t first_slot(const struct oat_stall_sums *sums, uint64_t address)
+/* The first sorted row from `at` on whose address is not below the one wanted. */
+static size_t seek(const struct oat_stall_sums *sums, size_t at, uint64_t address)
 {
-	uint64_t hash = (address ^ (uintptr_t)sums->slots) * UINT64_C(0x9e3779b97f4a7c15);
+	const uint64_t *keys = sums->keys.items;
+	size_t below = 0;
 
-	return (size_t)((hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> (64 - sums->slot_bits));
+	for (size_t end = sums->keys.count; keys[at + NEAR - 1] < address;) {
+		size_t middle = at + (end - at) / 2;
+
+		*(keys[middle] < address ? &at : &end) = middle;
+	}
+	for (size_t i = 0; i < NEAR - 1; i++)
+		below += keys[at + i] < address;
+	return at + below;
 }
 
-static uint32_t *slot_of(const struct oat_stall_sums *sums, uint64_t address, size_t at)
-{
-	for (;; at = (at + 1) & (((size_t)1 << sums->slot_bits) - 1)) {
-		if (!sums->slots[at] || sums->rows.items[sums->slots[at] - 1].address == address)
-			return &sums->slots[at];
-	}
-}
-
-static bool make_room(struct oat_stall_sums *sums, size_t rows)
-{
-	unsigned bits = 8;
-
-	while (((size_t)1 << bits) < 3 * rows)
-		bits++;
-	if (!sums->slots || bits > sums->slot_bits) {
-		free(sums->slots);
-		sums->slots = calloc((size_t)1 << bits, sizeof *sums->slots);
-		sums->slot_bits = bits;
-		for (uint32_t i = 0; sums->slots && i < sums->rows.count; i++) {
-			uint64_t address = sums->rows.items[i].address;
-
-			*slot_of(sums, address, first_slot(sums, address)) = i + 1;
-		}
-	}
-	return sums->slots && OAT_RESERVE(sums->rows, rows);
-}
-
-/* The rows do not fit in the cache, so those of a batch are all asked for before the first is needed. */
-static void add_batch(struct oat_stall_sums *sums, const struct oat_stall_part *part, size_t first, size_t count)
-{
-	const uint64_t *addresses = part->addresses + first;
-	struct oat_stall_row *rows = sums->rows.items;
-	size_t places[BATCH];
-
-	for (size_t i = 0; i < count; i++) {
-		places[i] = first_slot(sums, addresses[i]);
-		__builtin_prefetch(&sums->slots[places[i]]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct oat_stall_row *likely = rows + OAT_MAX(sums->slots[places[i]], 1u) - 1;
-
-		__builtin_prefetch(likely, 1);
-		__builtin_prefetch(&likely->counts[OAT_REASONS - 1], 1);
-	}
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *slot = slot_of(sums, addresses[i], places[i]);
-
-		if (!*slot) {
-			rows[sums->rows.count++] = (struct oat_stall_row){ .address = addresses[i] };
-			*slot = (uint32_t)sums->rows.count;
-		}
-		const uint32_t *restrict counts = part->counts[first + i];
-		uint64_t *restrict totals = rows[*slot - 1].counts;
-
-		for (size_t reason = 0; reason < OAT_REASONS; reason++)
-			totals[reason] += counts[reason];
-	}
-}
-
+/* Both are in the order of their addresses, so this goes through memory once, from front to back. */
 enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct oat_stall_part *part,
 				       struct oatrace_error *err)
 {
-	if (!make_room(sums, sums->rows.count + part->count))
+	size_t sorted = sums->keys.count;
+
+	if (!OAT_RESERVE(sums->rows, sums->rows.count + part->count))
 		return oat_no_memory(err);
-	for (size_t done = 0; done < part->count; done += BATCH)
-		add_batch(sums, part, done, OAT_MIN(part->count - done, (size_t)BATCH));
-	if (sums->rows.count > OAT_MAX_ADDRESSES)
-		return oat_fail(
-			err, OATRACE_ERR_LIMIT,
-			"the stalls have more than %d different addresses; take less at once with --from and --to",
-			OAT_MAX_ADDRESSES);
-	return OATRACE_OK;
+	for (size_t i = 0, at = 0; i < part->count; i++) {
+		uint64_t address = part->addresses[i];
+		size_t row = at = sorted ? seek(sums, at, address) : 0;
+
+		if (at == sorted || sums->keys.items[at] != address)
+			sums->rows.items[row = sums->rows.count++] = (struct oat_stall_row){ .address = address };
+		for (size_t reason = 0; reason < OAT_REASONS; reason++)
+			sums->rows.items[row].counts[reason] += part->counts[i][reason];
+	}
+
+	/* Sorting only once the others are a good part of all keeps its cost in proportion. */
+	return sums->rows.count - sorted > sorted / 2 ? oat_stall_sums_sort(sums, err) : OATRACE_OK;
 }
 
-enum oatrace_status oat_stall_sums_sort(struct oat_stall_sums *sums, struct oatrace_error *err)
+/* Follows each cycle of the permutation, so that the rows need no second copy. */
+static bool sort_rows(struct oat_stall_row *rows, size_t count)
 {
-	struct oat_stall_row *rows = sums->rows.items;
-	size_t count = sums->rows.count;
 	struct oat_keyed *keys = calloc(2 * count + 1, sizeof *keys);
 
 	if (!keys)
-		return oat_no_memory(err);
+		return false;
 	for (uint32_t i = 0; i < count; i++)
 		keys[i] = (struct oat_keyed){ rows[i].address, i };
 	struct oat_keyed *sorted = oat_sort_keyed(keys, count);
 
-	/* Follows each cycle of the permutation, so that the rows need no second copy. */
 	for (uint32_t start = 0; start < count; start++) {
 		struct oat_stall_row first = rows[start];
 
@@ -108,15 +63,38 @@ enum oatrace_status oat_stall_sums_sort(struct oat_stall_sums *sums, struct oatr
 		}
 	}
 	free(keys);
-	free(sums->slots);
-	sums->slots = NULL;
+	return true;
+}
+
+enum oatrace_status oat_stall_sums_sort(struct oat_stall_sums *sums, struct oatrace_error *err)
+{
+	struct oat_stall_row *rows = sums->rows.items;
+	size_t kept = 0;
+
+	if (!OAT_RESERVE(sums->keys, sums->rows.count + NEAR) || !sort_rows(rows, sums->rows.count))
+		return oat_no_memory(err);
+	for (size_t i = 0; i < sums->rows.count; i++) {
+		if (kept && rows[kept - 1].address == rows[i].address) {
+			oat_stall_row_add(&rows[kept - 1], &rows[i]);
+		} else {
+			sums->keys.items[kept] = rows[i].address;
+			rows[kept++] = rows[i];
+		}
+	}
+	sums->rows.count = sums->keys.count = kept;
+	memset(sums->keys.items + kept, 0xff, NEAR * sizeof *sums->keys.items);
+	if (kept > OAT_MAX_ADDRESSES)
+		return oat_fail(
+			err, OATRACE_ERR_LIMIT,
+			"the stalls have more than %d different addresses; take less at once with --from and --to",
+			OAT_MAX_ADDRESSES);
 	return OATRACE_OK;
 }
 
 void oat_stall_sums_free(struct oat_stall_sums *sums)
 {
 	free(sums->rows.items);
-	free(sums->slots);
+	free(sums->keys.items);
 	*sums = (struct oat_stall_sums){ 0 };
 }
 

@@ -16,21 +16,21 @@ typedef uint32_t oat_stall_counts[OAT_REASONS];
 /* The sums of one frame. */
 struct oat_stall_part {
 	size_t count;
-	const uint64_t *addresses;
+	const uint64_t *addresses; /* ascending */
 	oat_stall_counts *counts;
 };
 
 /* A zeroed one is empty. */
 struct oat_stall_sums {
 	OAT_ARRAY(struct oat_stall_row) rows;
-	uint32_t *slots; /* places in `rows`, plus 1 */
-	unsigned slot_bits;
+	OAT_ARRAY(uint64_t)
+	keys; /* the addresses of the first rows, which are sorted; later rows may repeat one another */
 };
 
 enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct oat_stall_part *part,
 				       struct oatrace_error *err);
 
-/* Puts the rows in the order of their addresses. */
+/* Leaves one row for each address, in their order. */
 enum oatrace_status oat_stall_sums_sort(struct oat_stall_sums *sums, struct oatrace_error *err);
 void oat_stall_sums_free(struct oat_stall_sums *sums);
 

@@ -6,6 +6,9 @@
 #include "base/pipeline.h"
 #include "base/text.h"
 
+/* More would only wait for the one step that is not parallel, each with a few MiB. */
+enum { MOST_THREADS = 6 };
+
 /* CPU times from `begin` up to, but not at, `end`. */
 struct range {
 	uint32_t pass;
@@ -27,7 +30,7 @@ struct adder {
 	OAT_ARRAY(struct range) ranges; /* of the marker; in order and apart */
 	size_t next_entry;
 	uint64_t intervals;
-	struct load loads[OAT_MAX_THREADS];
+	struct load loads[MOST_THREADS];
 };
 
 struct marker_search {
@@ -220,9 +223,10 @@ enum oatrace_status oat_profile_add_up(struct oat_profile *profile, struct oatra
 
 	oat_arena_free(&search.arena);
 	if (status == OATRACE_OK)
-		status = oat_pipeline_run(stages, OAT_COUNT(stages), profile->file->options.threads, adder, err);
+		status = oat_pipeline_run(stages, OAT_COUNT(stages),
+					  OAT_MIN(profile->file->options.threads, (unsigned)MOST_THREADS), adder, err);
 	profile->totals.mean_read_ns = adder->intervals ? profile->duration_ns / adder->intervals : 0;
-	for (size_t i = 0; i < OAT_MAX_THREADS; i++)
+	for (size_t i = 0; i < MOST_THREADS; i++)
 		oat_stall_frame_free(&adder->loads[i].frame);
 	free(adder->ranges.items);
 	free(adder);
