@@ -39,8 +39,10 @@ enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct
 			sums->rows.items[row].counts[reason] += part->counts[i][reason];
 	}
 
-	/* Sorting only once the others are a good part of all keeps its cost in proportion. */
-	return sums->rows.count - sorted > sorted / 2 ? oat_stall_sums_sort(sums, err) : OATRACE_OK;
+	/* Sorting only once the others are a good part of all keeps its cost in proportion, and the cap the memory. */
+	bool is_due = sums->rows.count - sorted > OAT_MIN(sorted / 2, (size_t)OAT_MAX_ADDRESSES / 8);
+
+	return is_due ? oat_stall_sums_sort(sums, err) : OATRACE_OK;
 }
 
 /* Follows each cycle of the permutation, so that the rows need no second copy. */

@@ -235,7 +235,6 @@ static void *run(void *user)
 	struct pace pace = pace_of(reader);
 	uint64_t start = oat_now(CLOCK_MONOTONIC) + pace.lead_in;
 
-	oat_stall_reader_serve(&reader->stalls);
 	read_until(reader, &pace, start);
 	reader->is_covering = true;
 	oat_bell_ring(reader->journal->bell);

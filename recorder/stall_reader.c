@@ -36,6 +36,9 @@ enum oatrace_status oat_stall_reader_start(struct oat_stall_reader *reader, cons
 		reader->taps[reader->tap_count++].port = port;
 		reader->alive++;
 	}
+
+	/* The first read marks the start of the capture, so it does not wait for a thread to be scheduled. */
+	oat_stall_reader_serve(reader);
 	return OATRACE_OK;
 }
 

@@ -148,9 +148,11 @@ class Timeline(Case):
         self.assertIn("is a point", self.refused("stalls", "oatrace.oat", "--marker", "p"))
 
     def test_adjacent_windows_and_their_cuts_add_up_to_the_whole(self):
-        self.record("-g lnl --speed 4 --shader-dump app.log", "--eu-stall -t 700ms --shaders app.log")
+        self.record("-g lnl --speed 4 --shader-dump app.log", "--eu-stall -t 1s --shaders app.log")
         total = collections.Counter()
-        for window in ("--to", "33ms"), ("--from", "33ms", "--to", "601.7ms"), ("--from", "601.7ms"):
+        times = [read.time_ns for read in self.reads() if read.records]
+        early, late = f"{times[1]}ns", f"{times[-4] + 1}ns"
+        for window in ("--to", early), ("--from", early, "--to", late), ("--from", late):
             self.oatrace("convert", "oatrace.oat", *window, "-o", "cut.oat")
             self.oatrace("verify", "cut.oat")
             self.assertEqual(self.csv("--by", "instruction", file="cut.oat"), self.csv("--by", "instruction", *window))
