@@ -11,10 +11,7 @@ if(NOT OATRACE_RECORDER)
 endif()
 install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/oatrace COMPONENT headers)
 
-set(schema ${PROJECT_SOURCE_DIR}/format/proto/oatrace.proto)
-file(STRINGS ${schema} imports REGEX "^import ")
-list(TRANSFORM imports REPLACE ".*\"(.*)\".*" "format/proto/\\1")
-install(FILES ${schema} ${imports} DESTINATION ${CMAKE_INSTALL_DATADIR}/oatrace)
+install(FILES format/proto/oatrace.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/oatrace)
 
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN private_flags " " private_flags)

@@ -5,13 +5,14 @@ find_program(PROTOC_C protoc-c REQUIRED)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-file(GLOB schemas CONFIGURE_DEPENDS format/proto/*.proto)
+file(GLOB schemas CONFIGURE_DEPENDS format/proto/*.proto analyzer/export/*.proto)
 foreach(schema ${schemas})
   get_filename_component(name ${schema} NAME_WE)
+  get_filename_component(folder ${schema} DIRECTORY)
   add_custom_command(
     OUTPUT ${generated}/${name}.pb-c.c ${generated}/${name}.pb-c.h
-    COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR}/format/proto ${schema}
-    DEPENDS ${schemas})
+    COMMAND ${PROTOC_C} --c_out=${generated} -I${folder} ${schema}
+    DEPENDS ${schema})
   list(APPEND library_sources ${generated}/${name}.pb-c.c)
 endforeach()
 

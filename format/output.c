@@ -22,12 +22,16 @@ enum oatrace_status oat_write_all(int fd, const char *name, const void *bytes, s
 	return OATRACE_OK;
 }
 
-static bool is_same_file(const struct stat *file, int fd)
+static bool is_same_file(const struct stat *a, const struct stat *b)
 {
-	struct stat other;
+	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
-	return fd >= 0 && !fstat(fd, &other) && S_ISREG(other.st_mode) && file->st_dev == other.st_dev &&
-	       file->st_ino == other.st_ino;
+bool oat_is_same_path(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return a && b && !stat(a, &first) && !stat(b, &second) && is_same_file(&first, &second);
 }
 
 /* mkstemp() ignores the umask, so count until a name is free. */
@@ -51,11 +55,11 @@ enum oatrace_status oat_output_open(struct oat_output *output, const char *path,
 				    struct oatrace_error *err)
 {
 	bool is_stdout = !strcmp(path, "-");
-	struct stat file;
+	struct stat file, input;
 	bool exists = !(is_stdout ? fstat(STDOUT_FILENO, &file) : stat(path, &file));
 
 	*output = (struct oat_output){ .fd = -1 };
-	if (exists && is_same_file(&file, input_fd))
+	if (exists && input_fd >= 0 && !fstat(input_fd, &input) && is_same_file(&file, &input))
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "%s is the input; choose another name for the output", path);
 	/* A symbolic link stays, and its target is replaced. */
 	output->path = is_stdout			 ? strdup("standard output")

@@ -12,6 +12,9 @@ struct oat_sink {
 /* Writes everything, through short writes and signals. `name` is for the message. */
 enum oatrace_status oat_write_all(int fd, const char *name, const void *bytes, size_t size, struct oatrace_error *err);
 
+/* Whether two paths, which may be NULL, lead to the same existing file. */
+bool oat_is_same_path(const char *a, const char *b);
+
 /* A file that appears whole or not at all: an existing one stays as it was unless the work succeeds. */
 struct oat_output {
 	int fd;

@@ -1,4 +1,4 @@
-/* What the writer and the reader of stall frames must agree on. stalls.proto describes the result. */
+/* What the writer and the reader of stall frames must agree on. docs/format.md describes the result. */
 #ifndef FORMAT_STALL_COLUMNS_H
 #define FORMAT_STALL_COLUMNS_H
 

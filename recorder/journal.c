@@ -4,7 +4,7 @@
 
 void oat_journal_add(struct oat_journal *journal, enum oat_audience audience, const char *format, ...)
 {
-	struct oat_entry entry = { .cpu_ns = oat_now(CLOCK_BOOTTIME), .audience = audience };
+	struct oat_remark entry = { .cpu_ns = oat_now(CLOCK_BOOTTIME), .audience = audience };
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -16,7 +16,7 @@ void oat_journal_add(struct oat_journal *journal, enum oat_audience audience, co
 	oat_bell_ring(journal->bell);
 }
 
-bool oat_journal_take(struct oat_journal *journal, enum oat_audience audience, struct oat_entry *entry)
+bool oat_journal_take(struct oat_journal *journal, enum oat_audience audience, struct oat_remark *entry)
 {
 	uint64_t *taken = &journal->taken[audience];
 	bool found = false;

@@ -11,7 +11,7 @@ enum { OAT_JOURNAL_ENTRIES = 128 }; /* that wait at once; the oldest are overwri
 
 enum oat_audience { OAT_TO_USER = 1, OAT_TO_FILE = 2, OAT_TO_BOTH = 3 };
 
-struct oat_entry {
+struct oat_remark {
 	uint64_t cpu_ns;
 	enum oat_audience audience;
 	char text[512];
@@ -20,7 +20,7 @@ struct oat_entry {
 struct oat_journal {
 	pthread_mutex_t lock;
 	int bell; /* wakes the caller's thread */
-	struct oat_entry entries[OAT_JOURNAL_ENTRIES];
+	struct oat_remark entries[OAT_JOURNAL_ENTRIES];
 	uint64_t added, taken[OAT_TO_BOTH];
 	struct oatrace_error fault;
 };
@@ -28,7 +28,7 @@ struct oat_journal {
 OAT_PRINTF(3) void oat_journal_add(struct oat_journal *journal, enum oat_audience audience, const char *format, ...);
 
 /* The next entry for the user, or for the file. */
-bool oat_journal_take(struct oat_journal *journal, enum oat_audience audience, struct oat_entry *entry);
+bool oat_journal_take(struct oat_journal *journal, enum oat_audience audience, struct oat_remark *entry);
 
 /* Something that makes the capture fail. The first becomes its result, and any other is told at once. */
 void oat_journal_fault(struct oat_journal *journal, const struct oatrace_error *fault);

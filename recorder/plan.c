@@ -3,12 +3,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "engine/counters.h"
+#include "format/output.h"
 #include "recorder/system.h"
 #include "recorder/user.h"
 
@@ -349,7 +349,6 @@ static enum oatrace_status plan_device(struct planner *planner, struct oatrace_e
 
 static enum oatrace_status check_stall_options(const struct oatrace_record_options *options, struct oatrace_error *err)
 {
-	struct stat shaders, output;
 
 	if (options->stalls > OATRACE_STALLS_ALONE)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "`stalls` is none of enum oatrace_stall_mode");
@@ -363,8 +362,7 @@ static enum oatrace_status check_stall_options(const struct oatrace_record_optio
 	if (options->shaders && !strcmp(options->shaders, "-"))
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"--shaders is read at the end, so it needs a file or a folder");
-	if (options->shaders && options->output && !stat(options->shaders, &shaders) &&
-	    !stat(options->output, &output) && shaders.st_dev == output.st_dev && shaders.st_ino == output.st_ino)
+	if (oat_is_same_path(options->shaders, options->output))
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the output would replace the shaders; name another");
 	return OATRACE_OK;
 }

@@ -118,7 +118,7 @@ const struct oatrace_record_progress *oatrace_recorder_progress(struct oatrace_r
 
 void oat_recorder_tell(struct oatrace_recorder *recorder)
 {
-	for (struct oat_entry entry; oat_journal_take(&recorder->journal, OAT_TO_USER, &entry);)
+	for (struct oat_remark entry; oat_journal_take(&recorder->journal, OAT_TO_USER, &entry);)
 		oat_note(&recorder->options.notes, "%s", entry.text);
 }
 

@@ -6,25 +6,9 @@
 
 #include "recorder/system.h"
 #include "recorder/xe_abi.h"
+#include "recorder/xe_query.h"
 
-enum { XE_OBSERVE_EU_STALL = 1 };
-enum { XE_STALL_GT = 1, XE_STALL_RATE };
-enum { MOST_RATES = 64, MOST_GTS = 16, LARGEST_CORE_BUFFER = 16 << 20 };
-
-#define XE_STREAM_ENABLE _IO('i', 0)
-#define XE_STREAM_DISABLE _IO('i', 1)
-
-struct xe_stall_abilities {
-	uint64_t extensions, capabilities, record_size, core_bytes, reserved[5], rate_count;
-	uint64_t rates[MOST_RATES]; /* in cycles, the fastest first */
-};
-
-struct xe_gts {
-	uint32_t count, pad;
-	struct xe_gt items[MOST_GTS];
-};
-
-_Static_assert(offsetof(struct xe_stall_abilities, rates) == 80, "drm_xe_query_eu_stall");
+enum { MOST_GTS = 16, LARGEST_CORE_BUFFER = 16 << 20 };
 
 static enum oatrace_status open_gpu(struct oat_gpu *gpu, const struct oatrace_record_options *options,
 				    struct oatrace_error *err)
@@ -67,21 +51,11 @@ enum oatrace_status oat_stall_gpus_choose(struct oat_arena *arena, const struct 
 	return oat_gpus_choose(arena, NULL, options->platform, gpus, err);
 }
 
-/* 0 or errno. */
-static int query(const struct oat_gpu *gpu, uint32_t id, void *reply, size_t room)
-{
-	struct xe_query request = { .query = id };
-	int code = oat_ioctl(gpu->fd, XE_IOCTL_QUERY, &request, NULL);
-
-	request.data = (uintptr_t)memset(reply, 0, room);
-	return code ?: request.size > room ? E2BIG : oat_ioctl(gpu->fd, XE_IOCTL_QUERY, &request, NULL);
-}
-
 /* The default is the middle one, as it is in the kernel. */
 static enum oatrace_status choose_rate(const struct xe_stall_abilities *abilities, uint32_t wanted, uint32_t *cycles,
 				       struct oatrace_error *err)
 {
-	char list[24 * MOST_RATES] = "";
+	char list[24 * XE_MOST_STALL_RATES] = "";
 
 	*cycles = wanted ?: (uint32_t)abilities->rates[abilities->rate_count / 2];
 	for (size_t i = 0; i < abilities->rate_count; i++) {
@@ -98,10 +72,13 @@ enum oatrace_status oat_stall_ports_find(const struct oat_gpu *gpu, uint32_t dev
 					 const struct oatrace_record_options *options, oat_stall_ports *ports,
 					 struct oatrace_error *err)
 {
-	struct xe_stall_abilities abilities;
-	struct xe_gts gts = { 0 };
-	int code = query(gpu, XE_QUERY_EU_STALL, &abilities, sizeof abilities)
-			   ?: query(gpu, XE_QUERY_GT_LIST, &gts, sizeof gts);
+	struct xe_stall_abilities abilities = { 0 };
+	struct oat_xe_reply stalls, gts = { 0 };
+	struct xe_gt gt;
+	int code = oat_xe_query(gpu, XE_QUERY_EU_STALL, &stalls) ?: oat_xe_query(gpu, XE_QUERY_GT_LIST, &gts);
+
+	if (!code)
+		memcpy(&abilities, stalls.bytes, OAT_MIN(stalls.size, sizeof abilities));
 	struct oat_stall_port port = { gpu, { .device = device }, (size_t)abilities.core_bytes, -1 };
 	char list[8 * MOST_GTS] = "";
 	size_t before = ports->count;
@@ -109,20 +86,21 @@ enum oatrace_status oat_stall_ports_find(const struct oat_gpu *gpu, uint32_t dev
 	if (code)
 		return oat_gpu_fail(gpu, code, "ask about EU stalls", err);
 	if (abilities.record_size != OAT_STALL_SIZE || abilities.core_bytes < OAT_STALL_SIZE ||
-	    abilities.core_bytes > LARGEST_CORE_BUFFER || !abilities.rate_count || abilities.rate_count > MOST_RATES)
+	    abilities.core_bytes > LARGEST_CORE_BUFFER || !abilities.rate_count ||
+	    abilities.rate_count > XE_MOST_STALL_RATES)
 		return oat_fail(err, OATRACE_ERR_UNSUPPORTED,
 				"the EU stalls of %s are of a kind that this version does not know; upgrade oatrace",
 				gpu->device.pci_address);
 	OAT_TRY(choose_rate(&abilities, options->stall_cycles, &port.stream.cycles, err));
-	for (const struct xe_gt *gt = gts.items; gt < gts.items + OAT_MIN(gts.count, (uint32_t)MOST_GTS); gt++) {
-		if (gt->type != XE_GT_MAIN)
+	for (size_t i = 0; i < MOST_GTS && oat_xe_list_entry(&gts, i, &gt, sizeof gt); i++) {
+		if (gt.type != XE_GT_MAIN)
 			continue;
-		snprintf(list + strlen(list), sizeof list - strlen(list), "%s%u", *list ? ", " : "", gt->id);
+		snprintf(list + strlen(list), sizeof list - strlen(list), "%s%u", *list ? ", " : "", gt.id);
 
 		/* The kernel's version counts, whatever --platform says. Ponte Vecchio tells none. */
-		port.stream.layout = *oat_stall_layout_of(gt->version_major * 100u + gt->version_minor);
-		port.stream.gt = gt->id;
-		if ((!options->has_stall_gt || options->stall_gt == gt->id) && !OAT_PUSH(*ports, port))
+		port.stream.layout = *oat_stall_layout_of(gt.version_major * 100u + gt.version_minor);
+		port.stream.gt = gt.id;
+		if ((!options->has_stall_gt || options->stall_gt == gt.id) && !OAT_PUSH(*ports, port))
 			return oat_no_memory(err);
 	}
 	if (ports->count == before)

@@ -182,7 +182,7 @@ static enum oatrace_status take_markers(struct oat_store *store, const struct oa
 
 static enum oatrace_status write_notes(struct oat_store *store, struct oatrace_error *err)
 {
-	for (struct oat_entry entry; oat_journal_take(store->journal, OAT_TO_FILE, &entry);)
+	for (struct oat_remark entry; oat_journal_take(store->journal, OAT_TO_FILE, &entry);)
 		OAT_TRY(oat_writer_note(store->writer, entry.cpu_ns, entry.text, err));
 	return oat_writer_flush(store->writer, err);
 }

@@ -7,11 +7,7 @@
 #include "recorder/gpu.h"
 #include "recorder/system.h"
 #include "recorder/xe_abi.h"
-
-struct reply {
-	const uint8_t *bytes;
-	size_t size;
-};
+#include "recorder/xe_query.h"
 
 /* From Xe2 on, a media GT has these units in this order, each with registers of its own. */
 static const uint32_t media_registers[] = { 0x393000, 0x394000, 0x394800 };
@@ -20,29 +16,7 @@ static const char *const unit_kinds[] = {
 	[XE_UNIT_OAG] = "render", [XE_UNIT_OAM] = "media", [XE_UNIT_OAM_SAG] = "sag", [XE_UNIT_MERT] = "mert"
 };
 
-static int query(const struct oat_gpu *gpu, uint32_t id, struct reply *reply)
-{
-	struct xe_query request = { .query = id };
-	int code = oat_ioctl(gpu->fd, XE_IOCTL_QUERY, &request, NULL);
-
-	*reply = (struct reply){ 0 };
-	if (code)
-		return code;
-	*reply = (struct reply){ OAT_NEW(gpu->arena, uint8_t, request.size + (size_t)1), request.size };
-	request.data = (uintptr_t)reply->bytes;
-	return reply->bytes ? oat_ioctl(gpu->fd, XE_IOCTL_QUERY, &request, NULL) : ENOMEM;
-}
-
-/* Copies entry `index` of a list of engines or GTs. False past its end. */
-static bool list_entry(const struct reply *list, size_t index, void *entry, size_t size)
-{
-	if (list->size < XE_LIST_HEAD + (index + 1) * size || index >= oat_load32(list->bytes))
-		return false;
-	memcpy(entry, list->bytes + XE_LIST_HEAD + index * size, size);
-	return true;
-}
-
-static void read_topology(const struct reply *reply, uint16_t gt, struct oat_topology *topology)
+static void read_topology(const struct oat_xe_reply *reply, uint16_t gt, struct oat_topology *topology)
 {
 	uint8_t cores[OAT_MAX_CORES / 8] = { 0 };
 	struct xe_topology_head head;
@@ -87,19 +61,19 @@ static uint64_t frequency(const struct oat_gpu *gpu, const struct xe_gt *gt, con
 static int describe(struct oat_gpu *gpu, enum oat_layout_id *layout)
 {
 	struct oat_device *device = &gpu->device;
-	struct reply gts, engines, topology;
+	struct oat_xe_reply gts, engines, topology;
 	struct xe_gt gt = { 0 };
 	struct xe_engine engine;
-	int code = query(gpu, XE_QUERY_GT_LIST, &gts);
+	int code = oat_xe_query(gpu, XE_QUERY_GT_LIST, &gts);
 
-	code = code ? code : query(gpu, XE_QUERY_ENGINES, &engines);
-	code = code ? code : query(gpu, XE_QUERY_TOPOLOGY, &topology);
+	code = code ? code : oat_xe_query(gpu, XE_QUERY_ENGINES, &engines);
+	code = code ? code : oat_xe_query(gpu, XE_QUERY_TOPOLOGY, &topology);
 	if (code)
 		return code;
-	for (size_t i = 0; list_entry(&gts, i, &gt, sizeof gt) && gt.type != XE_GT_MAIN; i++)
+	for (size_t i = 0; oat_xe_list_entry(&gts, i, &gt, sizeof gt) && gt.type != XE_GT_MAIN; i++)
 		continue;
 	read_topology(&topology, gt.id, &device->topology);
-	for (size_t i = 0; list_entry(&engines, i, &engine, sizeof engine); i++) {
+	for (size_t i = 0; oat_xe_list_entry(&engines, i, &engine, sizeof engine); i++) {
 		device->topology.compute_engines += engine.id.gt == gt.id && engine.id.engine_class == OAT_COMPUTE;
 		device->topology.copy_engines += engine.id.gt == gt.id && engine.id.engine_class == OAT_COPY;
 	}
@@ -114,13 +88,13 @@ static int describe(struct oat_gpu *gpu, enum oat_layout_id *layout)
 }
 
 /* A kernel that does not name the GT of a unit without engines has only one media GT to put it on. */
-static void place_unit(struct oat_unit *unit, const struct xe_unit *told, const struct reply *gts,
-		       const struct reply *engines)
+static void place_unit(struct oat_unit *unit, const struct xe_unit *told, const struct oat_xe_reply *gts,
+		       const struct oat_xe_reply *engines)
 {
 	struct xe_engine engine;
 	struct xe_gt gt;
 
-	for (size_t i = 0; !unit->has_engines && list_entry(engines, i, &engine, sizeof engine); i++) {
+	for (size_t i = 0; !unit->has_engines && oat_xe_list_entry(engines, i, &engine, sizeof engine); i++) {
 		bool is_video = engine.id.engine_class == OAT_VIDEO || engine.id.engine_class == OAT_VIDEO_ENHANCE;
 		bool fits = told->capabilities & XE_HAS_GT_ID ? engine.id.gt == told->gt : is_video;
 
@@ -130,14 +104,14 @@ static void place_unit(struct oat_unit *unit, const struct xe_unit *told, const 
 			break;
 	}
 	unit->cs_hz = unit->oa_hz;
-	for (size_t i = 0; list_entry(gts, i, &gt, sizeof gt); i++) {
+	for (size_t i = 0; oat_xe_list_entry(gts, i, &gt, sizeof gt); i++) {
 		if (gt.id == unit->engine.gt && gt.reference_clock)
 			unit->cs_hz = gt.reference_clock;
 	}
 }
 
-static void add_units(struct oat_gpu *gpu, const struct reply *units, const struct reply *gts,
-		      const struct reply *engines)
+static void add_units(struct oat_gpu *gpu, const struct oat_xe_reply *units, const struct oat_xe_reply *gts,
+		      const struct oat_xe_reply *engines)
 {
 	size_t at = XE_UNITS_HEAD, after_sag = OAT_COUNT(media_registers);
 	uint32_t count = units->size < XE_UNITS_HEAD ? 0 : oat_load32(units->bytes + XE_UNITS_COUNT_AT);
@@ -180,8 +154,8 @@ static void add_units(struct oat_gpu *gpu, const struct reply *units, const stru
 
 static enum oatrace_status find_units(struct oat_gpu *gpu, struct oatrace_error *err)
 {
-	struct reply units, gts, engines, stalls;
-	int code = query(gpu, XE_QUERY_EU_STALL, &stalls);
+	struct oat_xe_reply units, gts, engines, stalls;
+	int code = oat_xe_query(gpu, XE_QUERY_EU_STALL, &stalls);
 
 	gpu->has_stalls = !code;
 	if (code)
@@ -189,12 +163,12 @@ static enum oatrace_status find_units(struct oat_gpu *gpu, struct oatrace_error 
 			gpu, code == EINVAL
 				     ? "this kernel is too old for EU-stall sampling; use Linux 6.15 or later"
 				     : "the kernel withholds EU-stall sampling, as it does on a virtual function");
-	code = query(gpu, XE_QUERY_OA_UNITS, &units);
+	code = oat_xe_query(gpu, XE_QUERY_OA_UNITS, &units);
 	if (code == EINVAL)
 		return oat_fail(err, OATRACE_ERR_UNSUPPORTED,
 				"this kernel's xe driver is too old for OA counters; use Linux 6.11 or later");
-	code = code ? code : query(gpu, XE_QUERY_GT_LIST, &gts);
-	code = code ? code : query(gpu, XE_QUERY_ENGINES, &engines);
+	code = code ? code : oat_xe_query(gpu, XE_QUERY_GT_LIST, &gts);
+	code = code ? code : oat_xe_query(gpu, XE_QUERY_ENGINES, &engines);
 	if (code)
 		return oat_gpu_fail(gpu, code, "find OA units", err);
 	add_units(gpu, &units, &gts, &engines);

@@ -97,8 +97,18 @@ struct xe_stream_status {
 	uint64_t extensions, status, reserved[3];
 };
 
+enum { XE_OBSERVE_EU_STALL = 1, XE_MOST_STALL_RATES = 64 };
+enum { XE_STALL_GT = 1, XE_STALL_RATE };
+
+struct xe_stall_abilities {
+	uint64_t extensions, capabilities, record_size, core_bytes, reserved[5], rate_count;
+	uint64_t rates[XE_MOST_STALL_RATES]; /* in cycles, the fastest first */
+};
+
 #define XE_IOCTL_QUERY DRM_IOWR(DRM_COMMAND_BASE + 0x00, struct xe_query)
 #define XE_IOCTL_OBSERVATION DRM_IOW(DRM_COMMAND_BASE + 0x0b, struct xe_observation)
+#define XE_STREAM_ENABLE _IO('i', 0)
+#define XE_STREAM_DISABLE _IO('i', 1)
 #define XE_STREAM_CONFIG _IO('i', 2)
 #define XE_STREAM_STATUS _IO('i', 3)
 
@@ -112,5 +122,6 @@ _Static_assert(sizeof(struct xe_property) == 48 && offsetof(struct xe_property, 
 	       "drm_xe_ext_set_property");
 _Static_assert(sizeof(struct xe_config) == 56, "drm_xe_oa_config");
 _Static_assert(sizeof(struct xe_stream_status) == 40, "drm_xe_oa_stream_status");
+_Static_assert(offsetof(struct xe_stall_abilities, rates) == 80, "drm_xe_query_eu_stall");
 
 #endif

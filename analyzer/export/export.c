@@ -57,6 +57,8 @@ enum oatrace_status oatrace_convert(struct oatrace_file *file, const char *path,
 	OAT_TRY(oat_copy_options(&options, sizeof options, theirs, err));
 	if (options.to_ns && options.to_ns <= options.from_ns)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the window is empty; --to must be later than --from");
+	if (oat_is_same_path(options.shaders, path))
+		return oat_fail(err, OATRACE_ERR_ARGUMENT, "the output would replace the shaders; name another");
 	OAT_TRY(oat_output_open(&output, path, file->input.fd, err));
 	struct oat_sink sink = oat_output_sink(&output);
 	enum oatrace_status status = choose_format(options.format, path, &format, err);

@@ -81,6 +81,7 @@ class Convert(harness.Case):
         self.assertIn("no reports in that window", self.refused("convert", "in.record", "--from", "1h", "-o", "in.oat"))
         self.assertIn("--format", self.refused("convert", "in.record", "-o", "text"))
         self.refused("convert", "text", "-o", "in.oat")
+        self.assertIn("would replace the shaders", self.refused("convert", "in.oat", "--shaders", "text", "-o", "text"))
         self.assertEqual(((self.dir / "in.oat").read_bytes(), (self.dir / "text").read_text()), (before, "hello"))
         self.assertEqual(sorted(path.name for path in self.dir.iterdir()), ["in.oat", "in.record", "link.oat", "text"])
 

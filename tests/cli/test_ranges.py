@@ -68,7 +68,7 @@ class Ranges(harness.Case):
             f"{(a - HZ) % 2**36},{(b - HZ) % 2**36},{n},1,0,1,draw,3,0x0,5.0,9.5\n" for n, (a, b) in enumerate(draws)]
         text = (
             "Loading, please wait\n"
-                "draw_start,draw_end,frame,batch,event_index,event_count,type,count,vs,idle_us,time_us\n"
+            "draw_start,draw_end,frame,batch,event_index,event_count,type,count,vs,idle_us,time_us\n"
             + "fps: 60\n".join(lines))
         for source in ("in.record", "in.oat"):
             rows = self.rows(text, source=source)
