@@ -65,7 +65,7 @@ static enum oatrace_status put_sources(struct oat_buffer *json, const struct oat
 	for (size_t i = 0; i < count; i++)
 		tracks += sources->items[i].track_count;
 	oat_buffer_printf(json, "\"unshownSources\":%zu,\"sources\":[", sources->count - count);
-	for (struct oat_source *source = sources->items; source < sources->items + count; source++) {
+	for (struct oat_source *source = sources->items; count && source < sources->items + count; source++) {
 		struct oat_allowance allowance = { PLOT_BYTES / count, LANE_BYTES / count, TABLE_BYTES / count };
 		bool is_first_pass = source == sources->items || !oat_is_same_unit(source - 1, source) ||
 				     source[-1].stream->pass >= source->stream->pass;
