@@ -1,10 +1,15 @@
 """Fails the Nth allocation and the Nth write, for every N. A sanitizer build also sees what then leaks."""
 import itertools
+import os
 import shlex
-import shutil
+import socket
+import struct
 import subprocess
+import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import harness
 import igt_files
@@ -13,11 +18,54 @@ from recording import own_set
 
 INJECT = harness.program("inject")
 OLD = b"what was there before"
-AT_ONCE = 4
 MAP = "0 100000 everything\n"
 DUMP = "Dumping shader asm for FS:\n0x00000040: mov(16) g2<1>F g3<8,8,1>F;\nLABEL0:\n0x00000050: nop;\n"
 
 needs_recorder = unittest.skipUnless(b"simulate" in subprocess.check_output([OATRACE, "--help"]), "built without it")
+
+
+class Run(NamedTuple):
+    status: int
+    output: bytes
+    files: dict
+    said: str
+
+
+class Injector:
+    """Runs one command again and again, each time in a folder that has only the file `out`."""
+
+    def __init__(self, command, parent, env):
+        self.command, self.folder = command, Path(tempfile.mkdtemp(dir=parent))
+        self.logs = [tempfile.TemporaryFile("a+b", buffering=0) for _ in range(2)]
+        self.socket, theirs = socket.socketpair()
+        self.socket.settimeout(300)
+        env = {**env, "FAIL_ON_REQUEST": "1", "OATRACE_RUNTIME_DIR": str(self.folder)}
+        with theirs:
+            self.process = subprocess.Popen(command, cwd=self.folder, env=env, stdin=theirs, stdout=self.logs[0],
+                                            stderr=self.logs[1])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for thing in self.socket, *self.logs:
+            thing.close()
+        self.process.wait(300)
+
+    def run(self, allocation=0, write=0):
+        (self.folder / "out").write_bytes(OLD)
+        self.socket.sendall(struct.pack("ii", allocation, write))
+        status, = struct.unpack("i", self.socket.recv(4))
+        output, said = (os.pread(log.fileno(), 1 << 24, 0) for log in self.logs)
+        files = {}
+        for path in [path for path in self.folder.rglob("*") if not path.is_dir()]:
+            files[path.name] = path.read_bytes() if path.is_file() else None
+            path.unlink()
+        for log in self.logs:
+            log.truncate(0)
+            log.seek(0)
+        where = f"FAIL_ALLOCATION={allocation} FAIL_WRITE={write} {shlex.join(map(str, self.command))}\n"
+        return Run(os.waitstatus_to_exitcode(status), output, files, where + said.decode(errors="replace"))
 
 
 @unittest.skipIf(harness.SANITIZE == "thread", "it adds nothing to the other builds")
@@ -28,49 +76,32 @@ class Injection(harness.Case):
         super().setUp()
         self.env.update(OATRACE_RUNTIME_DIR=str(self.dir), PATH=f"{OATRACE.parent}:{self.env['PATH']}")
 
-    def attempt(self, command, variable, number):
-        """Runs in a folder that has only the file `out`, and returns the result and what the folder then holds."""
-        folder = self.dir / f"{variable}-{number}"
-        folder.mkdir()
-        (folder / "out").write_bytes(OLD)
-        env = {**self.env, variable: str(number), "TMPDIR": ".", "OATRACE_RUNTIME_DIR": str(folder)}
-        result = subprocess.run(command, cwd=folder, env=env, capture_output=True, timeout=300)
-        files = {path.name: path.read_bytes() for path in folder.rglob("*") if not path.is_dir()}
-        shutil.rmtree(folder)
-        return result, files
-
-    def failures(self, command):
+    def failures(self, injector, first=1, step=1):
         """Each run in which a call failed. That is an error with a message, unless the work can do without."""
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            for variable in "FAIL_ALLOCATION", "FAIL_WRITE":
-                for first in itertools.count(1, AT_ONCE):
-                    runs = pool.map(lambda n: (n, *self.attempt(command, variable, n)), range(first, first + AT_ONCE))
-                    runs = [run for run in runs if b"injected\n" in run[1].stderr]
-                    self.assertTrue(runs or first > 1, f"{variable} had no effect")
-                    if not runs:
-                        break
-                    for number, result, files in runs:
-                        said = result.stderr.decode(errors="replace")
-                        context = f"{variable}={number} {shlex.join(map(str, command))}\n{said}"
-                        self.assertIn(result.returncode, (0, 2, 3), context)
-                        self.assertNotIn("Sanitizer", said, context)
-                        if result.returncode == 2:
-                            self.assertRegex(said, f"oatrace: .*({self.causes})", context)
-                        yield result, files, context
+        for kind in "allocation", "write":
+            for number in itertools.count(first, step):
+                run = injector.run(**{kind: number})
+                if "injected\n" not in run.said:
+                    self.assertGreater(number, 1, run.said)
+                    break
+                self.assertIn(run.status, (0, 2, 3), run.said)
+                self.assertNotIn("Sanitizer", run.said)
+                if run.status == 2:
+                    self.assertRegex(run.said, f"oatrace: .*({self.causes})")
+                yield run
 
     def fails_cleanly(self, *lines):
         """Each run gives exactly what it would have, or else an error and no change to any file."""
         for line in lines:
-            with self.subTest(line):
-                command = [INJECT, *shlex.split(line)]
-                expected, written = self.attempt(command, "FAIL_WRITE", 0)
-                self.assertIn(expected.returncode, (0, 3), expected.stderr)
-                for result, files, context in self.failures(command):
-                    if result.returncode == 2:
-                        self.assertEqual(files, {"out": OLD}, context)
+            command = [INJECT, *shlex.split(line)]
+            with self.subTest(line), Injector(command, self.dir, {**self.env, "TMPDIR": "."}) as injector:
+                expected = injector.run()
+                self.assertIn(expected.status, (0, 3), expected.said)
+                for run in self.failures(injector):
+                    if run.status == 2:
+                        self.assertEqual(run.files, {"out": OLD}, run.said)
                     else:
-                        self.assertEqual((result.returncode, result.stdout, files),
-                                         (expected.returncode, expected.stdout, written), context)
+                        self.assertEqual(run[:3], expected[:3], run.said)
 
     def define_sets(self):
         sets = [own_set(name, f"{n:08}-0000-0000-0000-000000000000", n, f"Counter{n}")
@@ -120,7 +151,7 @@ class Reading(Injection):
         (self.dir / "shaders/b.txt").write_text(DUMP)
         self.simulated("in.oat", "bmg", "-p", "10ms", "--eu-stall", "--stall-rate", "1757", "--shaders", "shaders")
         self.fails_cleanly("stalls ../in.oat", "stalls ../in.oat --by shader --shaders ../shaders --format csv")
-        for name in "perfetto", "html", "pprof", "folded":
+        for name in "perfetto", "html -c GpuBusy", "pprof", "folded":
             self.fails_cleanly(f"convert ../in.oat -o out --format {name}")
 
 
@@ -128,17 +159,29 @@ class Reading(Injection):
 class Recording(Injection):
     causes = "."  # a folder of sysfs that cannot be listed is reported as missing
 
-    def records_cleanly(self, gpu, line):
+    def check(self, run, copy, verifier):
         """The file that was there is kept under one name or the other, and a new one can be read."""
-        command = [OATRACE, "simulate", "-g", gpu, "--", INJECT, "record", "-o", "out", *shlex.split(line)]
-        for result, files, context in self.failures(command):
-            if files == {"out": OLD}:
-                self.assertEqual(result.returncode, 2, context)
-                continue
-            self.assertEqual((sorted(files), files.get("out.old")), (["out", "out.old"], OLD), context)
-            (self.dir / "new.oat").write_bytes(files["out"])
-            verified = self.oatrace("verify", "new.oat", status=None)
-            self.assertIn(verified.returncode, (0, 3) if result.returncode else (0,), context + verified.stderr)
+        if run.files == {"out": OLD}:
+            self.assertEqual(run.status, 2, run.said)
+            return
+        self.assertEqual((sorted(run.files), run.files.get("out.old")), (["out", "out.old"], OLD), run.said)
+        copy.write_bytes(run.files["out"])
+        verified = verifier.run()
+        self.assertIn(verified.status, (0, 3) if run.status else (0,), run.said + verified.said)
+
+    def records_cleanly(self, gpu, line):
+        """A capture mostly waits, so several machines share the numbers."""
+        command, machines = [OATRACE, "simulate", "-g", gpu, "--", INJECT, "record", "-o", "out", *shlex.split(line)], 4
+
+        def take_share(first):
+            copy = self.dir / f"{first}.oat"
+            with (Injector(command, self.dir, self.env) as injector,
+                  Injector([INJECT, "verify", copy], self.dir, self.env) as verifier):
+                for run in self.failures(injector, first, machines):
+                    self.check(run, copy, verifier)
+
+        with ThreadPoolExecutor(machines) as pool:
+            list(pool.map(take_share, range(1, machines + 1)))
 
     def test_i915_with_a_command_that_marks(self):
         self.define_sets()

@@ -28,7 +28,7 @@ target_sources(fuzz_packets PRIVATE $<$<BOOL:${OATRACE_FUZZ}>:${CMAKE_CURRENT_SO
 
 # Failure injection: programs/inject.c becomes oatrace itself, with calls that fail on request.
 target_sources(inject PRIVATE $<TARGET_OBJECTS:oatrace>)
-foreach(function main strdup drmGetDevices2 drmGetVersion write pwrite64 fdatasync rename)
+foreach(function main strdup pthread_create drmGetDevices2 drmGetVersion write pwrite64 fdatasync rename)
   target_link_options(inject PRIVATE LINKER:--wrap=${function})
 endforeach()
 add_dependencies(inject oatrace)
