@@ -82,6 +82,10 @@ static void combine(const struct oat_outline *outline, struct oatrace_cell *join
 			joined[i] = row[i];
 		else if (outline->columns.items[i].type == OATRACE_FLAGS)
 			joined[i].integer |= row[i].integer;
+		else if (!outline->view->identity_count && i < outline->key_count &&
+			 !strcmp(outline->columns.items[i].name, "end_ns"))
+			joined[i].integer =
+				OAT_MAX(joined[i].integer, row[i].integer); /* a window ends with the longest pass */
 	}
 }
 

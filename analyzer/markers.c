@@ -147,12 +147,18 @@ static void close_range(struct oat_marker_walk *walk, uint64_t thread, struct oa
 	walk->unused_slot = edge->slot + 1;
 }
 
-enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_marker_edge *edge,
-				     struct oatrace_error *err)
+static enum oatrace_status settle_next(struct oat_marker_walk *walk, struct oatrace_error *err)
 {
 	while (!walk->is_read && (walk->next_queued == walk->queue.count ||
 				  walk->queue.items[walk->next_queued].cpu_ns > walk->settled_ns))
 		OAT_TRY(refill(walk, err));
+	return OATRACE_OK;
+}
+
+enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_marker_edge *edge,
+				     struct oatrace_error *err)
+{
+	OAT_TRY(settle_next(walk, err));
 	if (walk->next_queued < walk->queue.count) {
 		const struct oat_queued_marker *marker = &walk->queue.items[walk->next_queued++];
 
@@ -167,5 +173,29 @@ enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_ma
 		return OATRACE_END;
 	*edge = (struct oat_marker_edge){ OAT_MARK_END, walk->leftover_name, UINT64_MAX, 0, 0 };
 	close_range(walk, 0, edge);
+	return OATRACE_OK;
+}
+
+enum oatrace_status oat_markers_open_at(struct oat_marker_walk *walk, uint64_t cpu_ns,
+					enum oatrace_status (*take)(void *user, const struct oat_marker *begin,
+								    struct oatrace_error *err),
+					void *user, struct oatrace_error *err)
+{
+	struct oat_marker_edge edge;
+
+	OAT_TRY(settle_next(walk, err));
+	while (walk->next_queued < walk->queue.count && walk->queue.items[walk->next_queued].cpu_ns < cpu_ns) {
+		OAT_TRY(oat_markers_next(walk, &edge, err));
+		OAT_TRY(settle_next(walk, err));
+	}
+	for (size_t name = 0; name < walk->latest_open.count; name++) {
+		for (uint32_t slot = walk->latest_open.items[name]; slot; slot = walk->open.items[slot - 1].next) {
+			const struct oat_open_marker *open = &walk->open.items[slot - 1];
+			struct oat_marker begin = { open->cpu_ns, OAT_MARK_BEGIN, (uint32_t)(open->thread >> 32),
+						    (uint32_t)open->thread, walk->names.list.items[name].text };
+
+			OAT_TRY(take(user, &begin, err));
+		}
+	}
 	return OATRACE_OK;
 }

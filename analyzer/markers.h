@@ -34,6 +34,12 @@ enum oatrace_status oat_markers_open(struct oat_marker_walk *walk, struct oatrac
 				     struct oatrace_error *err);
 void oat_markers_free(struct oat_marker_walk *walk);
 
+/* Gives `take` the begin of each range that is open at a CPU time. */
+enum oatrace_status oat_markers_open_at(struct oat_marker_walk *walk, uint64_t cpu_ns,
+					enum oatrace_status (*take)(void *user, const struct oat_marker *begin,
+								    struct oatrace_error *err),
+					void *user, struct oatrace_error *err);
+
 /* Ends with OATRACE_END. */
 enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_marker_edge *edge,
 				     struct oatrace_error *err);

@@ -288,7 +288,8 @@ static bool choose_supplier(struct oat_outline *outline, struct oat_part *parts,
 			counter = found;
 		}
 	}
-	if (!supplier)
+	/* A role can be a percentage on one GPU and a count on another, and those share no column. */
+	if (!supplier || !strcmp(counter.units, "percent") != !strcmp(column->unit, "percent"))
 		return true;
 	/* A counter can be an integer on one GPU and a real on another. */
 	counter.is_float = column->type == OATRACE_REAL;

@@ -32,7 +32,7 @@ static enum oatrace_status next_block(struct oatrace_reader *reader, struct oatr
 	static const uint8_t no_report[OAT_MAX_REPORT];
 
 	reader->row = 0;
-	reader->status = reader->read = 0;
+	reader->status = reader->read = reader->next_break = 0;
 	enum oatrace_status status = oat_feed_next(&reader->feed, &reader->parcel, err);
 	struct oat_block *block = reader->parcel.block;
 
@@ -55,6 +55,22 @@ static bool take_stamp(const oat_stamps *stamps, size_t *next, uint32_t row, uin
 	return true;
 }
 
+/* The recorder makes such a gap when it reopens a stream. What was imported has only the gaps that its source shows. */
+static bool ends_unseen_gap(struct oatrace_reader *reader)
+{
+	const struct oat_block *block = reader->parcel.block;
+	const struct oat_break *next =
+		reader->next_break < block->breaks.count ? &block->breaks.items[reader->next_break] : NULL;
+	uint64_t step = oat_block_delta(block, OAT_TIME, reader->row);
+
+	if (!next || next->row != reader->row)
+		return false;
+	reader->next_break++;
+	return next->is_gap && next->rows == 1 && reader->ticks && !reader->has_lost_buffer &&
+	       !*reader->feed.file->metadata.imported_from && step && step <= block->stream->longest_interval &&
+	       next->resume == reader->ticks + step;
+}
+
 static bool take_record(struct oatrace_reader *reader, struct oatrace_record *record)
 {
 	const struct oat_block *block = reader->parcel.block;
@@ -70,7 +86,10 @@ static bool take_record(struct oatrace_reader *reader, struct oatrace_record *re
 		record->kind = OATRACE_RECORD_READ;
 	} else if (take_stamp(&block->statuses, &reader->status, reader->row, &record->value)) {
 		record->kind = OATRACE_RECORD_STATUS;
+		reader->has_lost_buffer |= (record->value & OAT_BUFFER_LOST) != 0;
 	} else if (reader->row < block->rows) {
+		reader->follows_hole = ends_unseen_gap(reader);
+		reader->has_lost_buffer &= block->ticks[reader->row + 1] == reader->ticks;
 		record->bytes = reader->reports + reader->row++ * size;
 		reader->ticks = block->ticks[reader->row];
 	} else {

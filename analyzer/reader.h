@@ -12,7 +12,9 @@ struct oatrace_reader {
 	size_t status, read; /* the next of each in the block */
 	uint64_t ticks;	     /* of the latest report */
 	bool owes_previous;  /* the report that opens the block has not been given, as after a cut or a damaged frame */
-	bool follows_hole;   /* that report is the latest given, and others came before it */
+	size_t next_break;
+	bool has_lost_buffer; /* since the latest report */
+	bool follows_hole;    /* the latest report ends a gap that neither a status nor its timestamp shows */
 };
 
 #endif

@@ -125,6 +125,10 @@ enum oatrace_status oat_stream_total(struct oatrace_file *file, size_t stream, s
 
 	if (status == OATRACE_OK && file->is_igt && !file->index.totals.count) {
 		status = oat_replay(&feed, &(struct oat_step){ add_up, true }, 1, &file->index, err);
+		struct oat_label last = { .kind = OATRACE__LABEL__KIND__REPORTS, .end = feed.end };
+
+		if (status == OATRACE_OK && !oat_index_add_total(&file->index, &last))
+			status = oat_no_memory(err);
 		if (status != OATRACE_OK)
 			oat_index_free(&file->index);
 	}

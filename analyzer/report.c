@@ -5,6 +5,8 @@
 
 #include "analyzer/emitter.h"
 #include "analyzer/replay.h"
+#include "analyzer/table.h"
+#include "format/query_packets.h"
 
 /* Frames that are cheap to check, so that a report of a whole file notices damage to them too. */
 #define KIND_BIT(name) (UINT64_C(1) << OATRACE__LABEL__KIND__##name)
@@ -25,6 +27,7 @@ struct reports {
 	struct report *items;
 	size_t count;
 	uint64_t covered; /* ticks of the part in hand */
+	int clock_field;  /* of that part; -1 if it has none, and once the clock has moved */
 	struct oatrace_coverage coverage;
 	uint64_t longest_ns; /* of the streams, whatever the window */
 };
@@ -34,6 +37,11 @@ static enum oatrace_status in_order(void *user, struct oat_job *job, const struc
 {
 	struct reports *reports = user;
 	const struct oat_block *block = parcel->block;
+
+	for (uint32_t row = 1 < block->rows; reports->clock_field >= 0 && row < block->rows; row++) {
+		if (oat_block_delta(block, (uint32_t)reports->clock_field, row))
+			reports->clock_field = -1;
+	}
 
 	for (size_t i = 0; i < block->runs.count; i++)
 		reports->covered += oat_run_overlap(block, &block->runs.items[i], reports->items->scene.from,
@@ -89,8 +97,9 @@ static enum oatrace_status begin_scene(struct report *report, size_t index, cons
 				     .interval_ns = outline->interval_ns,
 				     .origin = origin,
 				     .state = calloc(1, outline->view->state_size + 1) };
-	/* Another unit may have begun earlier, which is no gap in this one. */
-	scene->from = OAT_MAX(oat_scene_ticks(scene, outline->options.from_ns), feed->origin);
+	/* Another unit may have begun earlier, which is no gap in this one. A query that did is. */
+	scene->from = OAT_MAX(oat_scene_ticks(scene, outline->options.from_ns),
+			      oat_query_total(part->file, part->stream_index) ? 0 : feed->origin);
 	scene->to = outline->options.to_ns ? OAT_MAX(oat_scene_ticks(scene, outline->options.to_ns), scene->from)
 					   : UINT64_MAX;
 	oat_sieve_begin_part(&report->sieve, part);
@@ -146,10 +155,14 @@ static enum oatrace_status replay_part(struct reports *reports, size_t index, st
 	feed->from = scene->from;
 	feed->to = scene->to;
 	reports->covered = 0;
+	reports->clock_field = oat_layout_find(&feed->stream->layout, "GPU_CLOCK");
 	if (needs_blocks)
 		OAT_TRY(oat_replay(feed, steps, OAT_COUNT(steps), reports, err));
 	uint64_t end = OAT_MAX(OAT_MIN(feed->end, scene->to), scene->from);
 
+	if (reports->covered && reports->clock_field >= 0 && reports->items->table->output.file)
+		oat_note(&outline->options.notes, "the GPU clock never moves in %s, so its zeros are not measurements",
+			 feed->file->input.name);
 	reports->longest_ns = OAT_MAX(reports->longest_ns, oat_ticks_to_ns(feed->stream, feed->end - origin));
 	if (needs_blocks && index + 1 == outline->parts.count && outline->options.from_ns &&
 	    outline->options.from_ns >= reports->longest_ns)

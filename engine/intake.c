@@ -94,6 +94,19 @@ static enum oatrace_status make_room(struct oat_intake *intake, struct oatrace_e
 	return OATRACE_OK;
 }
 
+enum oatrace_status oat_intake_abandon(struct oat_intake *intake, uint64_t cpu_ns, struct oatrace_error *err)
+{
+	OAT_TRY(oat_intake_flush(intake, err));
+	if (oat_timeline_abandon(&intake->timeline, cpu_ns))
+		OAT_TRY(make_room(intake, err));
+	return oat_intake_flush(intake, err);
+}
+
+bool oat_intake_is_in_gap(const struct oat_intake *intake)
+{
+	return intake->timeline.interrupted || intake->timeline.behind;
+}
+
 enum oatrace_status oat_intake_read(struct oat_intake *intake, uint64_t cpu_ns, struct oatrace_error *err)
 {
 	OAT_TRY(make_room(intake, err));

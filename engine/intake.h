@@ -32,6 +32,12 @@ enum oatrace_status oat_intake_reports(struct oat_intake *intake, const uint8_t 
 /* The stream was stopped on purpose, so the next interval is a gap although nothing was lost. */
 void oat_intake_interrupt(struct oat_intake *intake);
 
+/* Ends a stream that stopped giving reports, with a gap that lasts until a CPU time. */
+enum oatrace_status oat_intake_abandon(struct oat_intake *intake, uint64_t cpu_ns, struct oatrace_error *err);
+
+/* Whether the latest reports were lost or stale, with none after them that counts. */
+bool oat_intake_is_in_gap(const struct oat_intake *intake);
+
 /* Hands over the block under way, if it holds anything. */
 enum oatrace_status oat_intake_flush(struct oat_intake *intake, struct oatrace_error *err);
 

@@ -4,6 +4,8 @@
 #define HEADROOM (INT64_C(1) << 40)
 #define FARTHEST (INT64_C(1) << 60)
 
+enum { MOST_CLOCKS_PER_TICK = 512, MOST_EVENTS_PER_CLOCK = 2048 };
+
 static int word_at(const struct oat_layout *layout, const char *name)
 {
 	int field = oat_layout_find(layout, name);
@@ -67,6 +69,10 @@ bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlatio
 		jumped =
 			__builtin_llabs(ticks - expected) > (int64_t)stream->oa_hz / 4 + __builtin_llabs(elapsed) / 512;
 		if (jumped) {
+			timeline->has_slept =
+				correlation->monotonic_ns &&
+				ticks_between(stream, timeline->clock.monotonic_ns, correlation->monotonic_ns) <
+					elapsed - (int64_t)stream->oa_hz / 4;
 			timeline->restarted_after = timeline->clock.ticks;
 			timeline->clock_offset = (uint64_t)expected - timestamp;
 			ticks = expected;
@@ -80,6 +86,18 @@ bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlatio
 	timeline->has_clock = true;
 	timeline->has_looked = false;
 	return jumped;
+}
+
+bool oat_timeline_abandon(struct oat_timeline *timeline, uint64_t cpu_ns)
+{
+	uint64_t ticks = in_range((int64_t)timeline->clock.ticks +
+				  ticks_between(timeline->stream, timeline->clock.cpu_ns, cpu_ns));
+
+	if (!timeline->started || !timeline->has_clock || ticks <= timeline->now)
+		return false;
+	timeline->now = ticks;
+	timeline->interrupted = true;
+	return true;
 }
 
 uint64_t oat_timeline_step(const struct oat_stream *stream, const uint8_t *before, const uint8_t *after)
@@ -130,7 +148,7 @@ static bool clock_has_restarted(const struct oat_timeline *timeline)
 /* A stale report has old counters too. If the GPU clock ran on as usual, the timestamp alone was set back. */
 static bool follows_directly(const struct oat_timeline *timeline, const uint8_t *report)
 {
-	enum { MOST_CLOCKS_PER_TICK = 512 };
+
 	const struct oat_stream *stream = timeline->stream;
 
 	if (timeline->behind || timeline->clock_field < 0)
@@ -138,6 +156,48 @@ static bool follows_directly(const struct oat_timeline *timeline, const uint8_t 
 	uint64_t clocks = oat_field_delta(&stream->layout.fields[timeline->clock_field], timeline->last, report);
 
 	return clocks && clocks / MOST_CLOCKS_PER_TICK <= stream->period && clocks < UINT32_MAX / 64;
+}
+
+/* After a reset the clock seems to have leapt, and no counter stands higher than it could have climbed from zero. */
+static bool counters_were_reset(const struct oat_timeline *timeline, const uint8_t *report, uint64_t step)
+{
+	const struct oat_layout *layout = &timeline->stream->layout;
+	uint64_t clocks = OAT_MIN(step + 1, (uint64_t)UINT32_MAX) * MOST_CLOCKS_PER_TICK;
+
+	if (timeline->clock_field < 0)
+		return false;
+	const struct oat_field *clock = &layout->fields[timeline->clock_field];
+
+	if (oat_field_read(clock, report) >= oat_field_read(clock, timeline->last) ||
+	    oat_field_delta(clock, timeline->last, report) <= clocks)
+		return false;
+	for (uint32_t i = OAT_TIME + 1; i < layout->counter_count; i++) {
+		if (oat_field_read(&layout->fields[i], report) >
+		    clocks * (layout->fields[i].per_eu ? MOST_EVENTS_PER_CLOCK : 1))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t timestamp_of(const struct oat_stream *stream, const uint8_t *report)
+{
+	return oat_field_read(&stream->layout.fields[OAT_TIME], report) & timestamp_mask(stream);
+}
+
+static bool fits_new_clock(const struct oat_timeline *timeline, int64_t time)
+{
+	int64_t slack = (int64_t)timeline->stream->oa_hz;
+
+	return time >= (int64_t)timeline->restarted_after - slack && time <= (int64_t)timeline->clock.ticks + slack;
+}
+
+/* A timestamp that stands still through a suspend shows no step, so the gap goes before the first report that can
+ * follow it. */
+static bool follows_sleep(const struct oat_timeline *timeline, const uint8_t *report)
+{
+	return timeline->has_slept &&
+	       fits_new_clock(timeline, nearest(timeline->stream, timestamp_of(timeline->stream, report),
+						timeline->clock_offset, (int64_t)timeline->clock.ticks));
 }
 
 /* A gap can outlast a wrap of the timestamp, so the high bits come from the correlations. */
@@ -162,10 +222,11 @@ static int64_t locate(struct oat_timeline *timeline, const uint8_t *report, uint
 	 */
 	if (!clock_has_restarted(timeline))
 		return time > clock + slack && timeline->started && !timeline->interrupted ? -1 : time;
-	if (time < (int64_t)timeline->restarted_after - slack || time > clock + slack)
+	if (!fits_new_clock(timeline, time))
 		return nearest(stream, timestamp, timeline->offset,
 			       timeline->started ? now : (int64_t)timeline->restarted_after);
 	timeline->offset = timeline->clock_offset;
+	timeline->has_slept = false;
 	return OAT_MAX(time, now);
 }
 
@@ -173,7 +234,7 @@ static int64_t locate(struct oat_timeline *timeline, const uint8_t *report, uint
 static bool cross_gap(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report)
 {
 	const struct oat_stream *stream = timeline->stream;
-	uint64_t timestamp = oat_field_read(&stream->layout.fields[OAT_TIME], report) & timestamp_mask(stream);
+	uint64_t timestamp = timestamp_of(stream, report);
 	int64_t time = locate(timeline, report, timestamp);
 
 	if (time < (int64_t)timeline->now && timeline->started && follows_directly(timeline, report)) {
@@ -190,6 +251,14 @@ static bool cross_gap(struct oat_timeline *timeline, struct oat_block *block, co
 	return add_break(block, true, timeline->now);
 }
 
+/* Where reports are missing, so may be whole laps of the timestamp. */
+static bool hides_a_lap(struct oat_timeline *timeline, const uint8_t *report, uint64_t step)
+{
+	int64_t time = locate(timeline, report, timestamp_of(timeline->stream, report));
+
+	return time > (int64_t)(timeline->now + step);
+}
+
 bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block, const uint8_t *report)
 {
 	const struct oat_stream *stream = timeline->stream;
@@ -201,7 +270,10 @@ bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block,
 	if (!step && timeline->started && !timeline->behind && !memcmp(timeline->last, report, stream->layout.size)) {
 		/* A repeated report is an empty interval, and a gap that is due waits for the next. */
 	} else if (timeline->interrupted || timeline->behind || step > stream->longest_interval ||
-		   timeline->now > FARTHEST || (is_late && clock_has_restarted(timeline))) {
+		   timeline->now > FARTHEST || follows_sleep(timeline, report) ||
+		   counters_were_reset(timeline, report, step) ||
+		   (is_late && (clock_has_restarted(timeline) ||
+				(timeline->reports_were_lost && hides_a_lap(timeline, report, step))))) {
 		stored = cross_gap(timeline, block, report);
 	} else {
 		timeline->now += step;
@@ -227,15 +299,20 @@ size_t oat_timeline_routine(struct oat_timeline *timeline, struct oat_block *blo
 	       taken = 0;
 	uint32_t id = oat_load32(timeline->last + id_at), context = oat_load32(timeline->last + context_at);
 	uint64_t timestamp = oat_field_read(&time, timeline->last), period = stream->period;
+	const struct oat_field clock =
+		stream->layout.fields[timeline->clock_field < 0 ? OAT_TIME : timeline->clock_field];
+	uint64_t clocks = oat_field_read(&clock, timeline->last);
 
-	if (timeline->interrupted || timeline->behind || !period || period > stream->longest_interval ||
-	    timeline->now > FARTHEST)
+	if (timeline->interrupted || timeline->behind || timeline->has_slept || !period ||
+	    period > stream->longest_interval || timeline->now > FARTHEST)
 		return 0;
 	for (const uint8_t *report = reports; taken < count; taken++, report += stride) {
 		timestamp += period;
 		if (((oat_field_read(&time, report) ^ timestamp) & oat_mask(time.bits)) |
-		    (oat_load32(report + id_at) ^ id) | (oat_load32(report + context_at) ^ context))
+		    (oat_load32(report + id_at) ^ id) | (oat_load32(report + context_at) ^ context) |
+		    (oat_field_read(&clock, report) < clocks))
 			break;
+		clocks = oat_field_read(&clock, report);
 	}
 	if (taken)
 		timeline->last = reports + (taken - 1) * stride;

@@ -32,6 +32,7 @@ struct oat_timeline {
 	uint64_t clock_offset;	      /* like `offset`, for that correlation */
 	uint64_t restarted_after;     /* the time of the last correlation before the two came apart */
 	bool has_clock, has_looked, clock_is_ahead;
+	bool has_slept;	   /* the machine has, and no gap stands for that yet */
 	uint64_t distance; /* from the latest report to the correlation, if that is ahead */
 };
 
@@ -39,6 +40,12 @@ void oat_timeline_init(struct oat_timeline *timeline, const struct oat_stream *s
 
 /* Fills in correlation->ticks. True if the GPU's clock has jumped against the CPU's. */
 bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlation *correlation);
+
+/*
+ * For a stream that ends without the reports that were due: moves time on to a CPU time, so that the next block begins
+ * after a gap. False if that is no later than the latest report.
+ */
+bool oat_timeline_abandon(struct oat_timeline *timeline, uint64_t cpu_ns);
 
 /* The ticks between two reports, or 0 if time ran backwards. */
 uint64_t oat_timeline_step(const struct oat_stream *stream, const uint8_t *before, const uint8_t *after);

@@ -14,6 +14,8 @@ struct exporter {
 	oat_correlations correlations;
 	size_t next_correlation;
 	struct oat_correlation latest; /* the last one written; its ticks are 0 before the first */
+	uint64_t report_ticks;	       /* of the last report written */
+	uint32_t report_timestamp;
 	struct oat_buffer out;
 };
 
@@ -102,7 +104,7 @@ static void put_correlation_at(struct exporter *exporter, struct oat_correlation
 		 sign = ticks < known.ticks ? UINT64_MAX : 1;
 
 	known.cpu_ns += sign * oat_ticks_to_ns(stream, apart);
-	known.cs_ticks += sign * oat_scale_up(apart, stream->cs_hz, stream->oa_hz);
+	known.cs_ticks += sign * (sign == 1 ? oat_scale : oat_scale_up)(apart, stream->cs_hz, stream->oa_hz);
 	known.ticks = ticks;
 	put_correlation(exporter, known);
 }
@@ -131,6 +133,31 @@ static void put_correlations_until(struct exporter *exporter, uint64_t ticks)
 		put_correlation(exporter, all->items[exporter->next_correlation++]);
 }
 
+/* IGT's readers compare only 32 bits, so where those wrap or restart, each side gets a correlation of its own. */
+static void put_correlations_before(struct exporter *exporter, const uint8_t *report, uint64_t ticks)
+{
+	enum { LARGEST_CLOCK_RATIO = 8 };
+	const oat_correlations *all = &exporter->correlations;
+	uint32_t timestamp = (uint32_t)oat_field_read(&exporter->stream->layout.fields[OAT_TIME], report);
+	bool is_broken = exporter->report_ticks && ticks > exporter->report_ticks + LARGEST_CLOCK_RATIO &&
+			 (uint64_t)timestamp != exporter->report_timestamp + (ticks - exporter->report_ticks);
+
+	if (!exporter->latest.ticks)
+		put_first_correlation(exporter, report, ticks);
+	if (is_broken)
+		put_correlation_at(exporter, exporter->latest, exporter->report_ticks + LARGEST_CLOCK_RATIO);
+	put_correlations_until(exporter, ticks);
+	if (is_broken && exporter->latest.ticks != ticks)
+		put_correlation_at(exporter,
+				   exporter->next_correlation < all->count ? all->items[exporter->next_correlation]
+									   : exporter->latest,
+				   ticks);
+	if (ticks > exporter->report_ticks) {
+		exporter->report_ticks = ticks;
+		exporter->report_timestamp = timestamp;
+	}
+}
+
 static enum oatrace_status put_records(struct exporter *exporter, const struct oat_sink *sink,
 				       struct oatrace_error *err)
 {
@@ -143,10 +170,8 @@ static enum oatrace_status put_records(struct exporter *exporter, const struct o
 				: reader->follows_hole		     ? OAT_BUFFER_LOST
 								     : 0;
 
-		if (record.bytes && !exporter->latest.ticks)
-			put_first_correlation(exporter, record.bytes, reader->ticks);
 		if (record.bytes)
-			put_correlations_until(exporter, reader->ticks);
+			put_correlations_before(exporter, record.bytes, reader->ticks);
 		if (bits & OAT_REPORT_LOST)
 			put_record(exporter, OAT_IGT_REPORT_LOST, NULL, 0);
 		if (bits & OAT_BUFFER_LOST)

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "analyzer/export/export.h"
+#include "analyzer/markers.h"
 #include "analyzer/outline.h"
 #include "analyzer/replay.h"
 #include "analyzer/stalls/whole.h"
@@ -29,7 +30,7 @@ struct copier {
 	struct window windows[OAT_MAX_STREAMS]; /* of each pass */
 	struct oat_writer *writer;
 	const struct oat_feed *feed;
-	uint32_t stream;
+	uint32_t stream, pass;	       /* those in hand */
 	uint64_t first, last, reports; /* of what has been written of that stream */
 	uint64_t queries;
 	bool has_stalls;
@@ -180,6 +181,42 @@ static void keep_stall_read(void *user, uint32_t pass, uint64_t cpu_ns)
 	copier->has_stalls = true;
 }
 
+/* The time at a cut's edges belongs to processes through the samples just outside it. */
+static struct window window_of(const struct copier *copier, const struct oat_entry *entry)
+{
+	struct window window = copier->windows[entry->series];
+	uint64_t margin = entry->kind == OATRACE__LABEL__KIND__PROCESSES && window.to ? OAT_NS_PER_S / 2 : 0;
+
+	return (struct window){ window.from - OAT_MIN(window.from, margin),
+				window.to + OAT_MIN(UINT64_MAX - window.to, margin) };
+}
+
+static enum oatrace_status keep_begin(void *user, const struct oat_marker *begin, struct oatrace_error *err)
+{
+	const struct copier *copier = user;
+
+	return oat_writer_marker(copier->writer, copier->pass, begin, err);
+}
+
+static enum oatrace_status keep_open_markers(struct copier *copier, struct oatrace_error *err)
+{
+	enum oatrace_status status = OATRACE_OK;
+
+	for (copier->pass = 0; status == OATRACE_OK && copier->pass < OAT_MAX_STREAMS; copier->pass++) {
+		struct oat_marker_walk walk;
+
+		if (!copier->windows[copier->pass].to ||
+		    !oat_index_total(&copier->file->index, OATRACE__LABEL__KIND__MARKERS, copier->pass))
+			continue;
+		status = oat_markers_open(&walk, copier->file, copier->pass, err);
+		if (status == OATRACE_OK)
+			status =
+				oat_markers_open_at(&walk, copier->windows[copier->pass].from, keep_begin, copier, err);
+		oat_markers_free(&walk);
+	}
+	return status;
+}
+
 /* A packet without a time belongs to every cut. */
 static bool is_in_window(const Oatrace__Packet *packet, const struct window *window, uint64_t *time)
 {
@@ -194,11 +231,12 @@ static enum oatrace_status cut_frame(struct copier *copier, const struct oat_ent
 	struct oatrace_error cause;
 	enum oatrace_status status;
 	struct oat_buffer *body;
+	struct window window = window_of(copier, entry);
 	uint64_t time;
 
 	for (size_t start = 0, end = 0; (status = oat_frame_next(frame, &end, &packet, &cause)) == OATRACE_OK;
 	     start = end) {
-		if (!is_in_window(packet, &copier->windows[entry->series], &time))
+		if (!is_in_window(packet, &window, &time))
 			continue;
 		OAT_TRY(oat_writer_hold(copier->writer, entry->kind, entry->series, time, time, &body, err));
 		oat_buffer_add(body, frame->body + start, end - start);
@@ -210,7 +248,7 @@ static enum oatrace_status cut_frame(struct copier *copier, const struct oat_ent
 static enum oatrace_status copy_frame(struct copier *copier, const struct oat_entry *entry, struct oat_frame *frame,
 				      struct oatrace_error *err)
 {
-	const struct window *window = &copier->windows[entry->series];
+	struct window window = window_of(copier, entry);
 	bool is_of_pass =
 		entry->kind == OATRACE__LABEL__KIND__MARKERS || entry->kind == OATRACE__LABEL__KIND__PROCESSES;
 
@@ -218,7 +256,7 @@ static enum oatrace_status copy_frame(struct copier *copier, const struct oat_en
 	    entry->kind == OATRACE__LABEL__KIND__QUERIES || entry->kind == OATRACE__LABEL__KIND__STALLS ||
 	    (entry->kind == OATRACE__LABEL__KIND__ATTACHMENTS && copier->options->shaders) ||
 	    (is_of_pass && copier->options->pass && entry->series + 1u != copier->options->pass) ||
-	    (is_of_pass && is_cut(copier) && (entry->end < window->from || entry->begin > window->to)))
+	    (is_of_pass && is_cut(copier) && (entry->end < window.from || entry->begin > window.to)))
 		return OATRACE_OK;
 	OAT_TRY(oat_file_load(copier->file, entry, frame, err));
 	if (entry->kind == OATRACE__LABEL__KIND__METADATA)
@@ -278,6 +316,8 @@ static enum oatrace_status copy(struct copier *copier, const struct oat_sink *si
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"%s has no reports in that window; 'oatrace info' shows its duration",
 				file->input.name);
+	if (is_cut(copier))
+		OAT_TRY(keep_open_markers(copier, err));
 	for (size_t i = 0; i < file->index.entries.count; i++) {
 		enum oatrace_status status = copy_frame(copier, &file->index.entries.items[i], frame, err);
 

@@ -84,13 +84,14 @@ static enum oatrace_status add_block(struct oat_scene *scene, const struct oat_b
 static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
 {
 	struct contexts *contexts = scene->state;
+	uint64_t estimate = scene->to - scene->from < scene->stream->period ? OATRACE_FLAG_ESTIMATE : 0;
 	struct oat_sums sums;
 
 	flag_gap_before(scene, scene->end);
 	for (size_t i = 0; i < contexts->list.count; i++) {
 		const struct context *context = contexts->list.items[i];
 		struct oatrace_cell cells[] = { oatrace_integer_cell(context->id),
-						oatrace_integer_cell(context->flags) };
+						oatrace_integer_cell(context->flags | estimate) };
 
 		memcpy(sums.raw, context->raw, scene->stream->layout.counter_count * sizeof *sums.raw);
 		OAT_TRY(oat_emit(emitter, cells, &sums, oat_percent(scene->covered, scene->end - scene->from), err));

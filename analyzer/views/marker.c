@@ -197,6 +197,8 @@ static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter
 	    ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to)))
 		figures.flags = OATRACE_FLAG_GAP;
 	figures.length = figures.end - figures.start;
+	if (figures.flags && range.is_whole)
+		figures.length = range.end - range.start;
 	range.is_seen &= edge->name < markers->names.count;
 	if (markers->adds_up)
 		return range.is_seen ? add_up(scene, &markers->names.items[edge->name], &figures, &row.gathered, err)

@@ -28,6 +28,9 @@ static enum oatrace_status close_span(const struct oat_scene *scene, struct span
 {
 	if (!span->is_open || !oat_scene_wants(scene, span->context))
 		return OATRACE_OK;
+	if (((scene->options->from_ns && span->start == scene->from) || span->end == scene->to) &&
+	    span->end - span->start < scene->stream->period)
+		span->flags |= OATRACE_FLAG_ESTIMATE;
 	struct oatrace_cell cells[] = {
 		oatrace_integer_cell(span->context), oat_time_cell(scene, span->start), oat_time_cell(scene, span->end),
 		oatrace_integer_cell(span->flags | (next > span->end ? OATRACE_FLAG_GAP : 0u))

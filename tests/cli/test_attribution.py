@@ -82,6 +82,26 @@ class Attribution(harness.Case):
             self.assertEqual({row["context"]: counters_of(row)
                               for row in rows if row["pass"] == str(number + 1)}, stream["contexts"])
 
+    def test_a_cut_keeps_the_marker_and_the_process_that_it_lies_inside(self):
+        self.record(["-g", "tglgt2", "--scenario", "compute"], "--", harness.program("rec_ranges"), 1, 700)
+        self.oatrace("convert", "out.oat", "--from", "420ms", "--to", "480ms", "-o", "cut.oat")
+        total = self.table("report", "cut.oat", "-c", "A7")[0]["A7"]
+        for view, name in (("marker", "range"), ("process", "compute")):
+            rows = self.table("report", "cut.oat", "--by", view, "-c", "A7")
+            self.assertEqual([(row[view], row["A7"]) for row in rows], [(name, total)])
+
+    @harness.needs_reference
+    @harness.needs_program("i915-perf-reader")
+    def test_an_export_keeps_its_gaps_and_opens_in_igt_across_wraps_and_restarts(self):
+        self.use_xml()
+        for simulate in ("-g tglgt2 --machine timestamp=4280000000", "-g mtlgt2 --machine timestamp=4280000000",
+                         "-g tglgt2 --fault suspend@0.5s", "-g tglgt2 --fault report-lost@0.1s+1.5s"):
+            with self.subTest(simulate):
+                self.record(["--speed", 5, *simulate.split()], "-t", "2s")
+                self.oatrace("convert", "out.oat", "-o", "out.record")
+                self.assertIn("GpuBusy", self.run_program("i915-perf-reader", "-c", "GpuBusy", "out.record").stdout)
+                self.assertEqual(*(self.table("report", name, "-c", "raw") for name in ("out.record", "out.oat")))
+
     def test_a_cut_keeps_the_markers_of_its_time(self):
         self.record(["-g", "tglgt2"], "--", harness.program("rec_ranges"), 10, 10)
         rows = self.table("report", "out.oat", "--by", "marker", "-c", "raw")

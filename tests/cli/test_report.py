@@ -85,6 +85,9 @@ class Views(ReportCase):
     def test_a_window_shorter_than_the_period_is_an_estimate(self):
         rows = self.raw(self.capture, "--by", "interval=100us", "--to", "1ms")
         self.assertEqual([row["flags"] for row in rows], ["estimate"] * 10)
+        for view in ("total", "context", "span", "sample"):
+            rows = self.raw(self.capture, "--by", view, "--from", "100us", "--to", "200us")
+            self.assertEqual([row["flags"] for row in rows], ["estimate"], view)
 
     def test_one_context_can_be_picked_in_any_view(self):
         for view in ("total", "context", "span", "interval=1s"):
@@ -159,6 +162,36 @@ class Losses(ReportCase):
         capture.lose_buffer(5 * HZ)
         capture.reports(200, 2 * HZ)
         self.assertEqual(int(self.raw(capture, "--by", "span")[1]["start_ns"]), ns_of(5 * PERIOD + 5 * HZ))
+
+    def test_lost_reports_that_hide_a_lap_of_the_timestamp_are_a_gap(self):
+        capture = Capture()
+        capture.report(context=0x80)
+        capture.reports(5)
+        capture.add(REPORT_LOST)
+        capture.report(2**32 + HZ, counts=False)
+        capture.reports(5)
+        self.assertEqual(self.assert_contexts(capture), {"0x80": "gap"})
+        self.assertEqual(int(self.raw(capture)[0]["end_ns"]), ns_of(10 * PERIOD + 2**32 + HZ))
+
+    def test_counters_that_start_again_from_zero_are_a_gap(self):
+        capture = Capture(Battlemage)
+        capture.report(context=0x80)
+        capture.reports(5)
+        capture.values = {name: value if name == "GPU_TIME" else 0 for name, value in capture.values.items()}
+        capture.context = "unknown"
+        capture.report(counts=False)
+        capture.reports(5)
+        self.assertEqual(self.assert_contexts(capture), {"0x80": "gap", "unknown": "gap"})
+
+    def test_a_loss_at_the_end_lasts_until_the_last_correlation(self):
+        capture = Capture()
+        capture.report(context=0x80)
+        capture.reports(5)
+        capture.run(10 * HZ)
+        capture.add(BUFFER_LOST)
+        row, = self.raw(capture)
+        self.assertEqual((int(row["end_ns"]), row["flags"]), (ns_of(capture.now), "gap"))
+        self.assertEqual(self.table("info", "in.record")[0]["duration_ns"], row["end_ns"])
 
     def test_stale_reports_are_not_counted_twice(self):
         capture = Capture(Battlemage)
