@@ -48,9 +48,10 @@ static int64_t ticks_between(const struct oat_stream *stream, uint64_t from_ns, 
 	return (to_ns < from_ns ? -1 : 1) * (int64_t)OAT_MIN(ticks, (uint64_t)FARTHEST);
 }
 
+/* Never 0, which stands for a time before the first report. */
 static uint64_t in_range(int64_t ticks)
 {
-	return (uint64_t)OAT_MAX(0, OAT_MIN(ticks, FARTHEST));
+	return (uint64_t)OAT_MAX(1, OAT_MIN(ticks, FARTHEST));
 }
 
 bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlation *correlation)
