@@ -1,5 +1,7 @@
 /* Puts a recording through every command, and checks what must hold for any file that is whole. */
 #include <inttypes.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -9,7 +11,7 @@
 #include "oatrace/summary.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { MOST_ROWS = 1 << 14, MOST_COLUMNS = 256, WINDOWS = 7 };
+enum { MOST_ROWS = 1 << 14, MOST_COLUMNS = 256, MOST_FILE_BYTES = 32 << 20, WINDOWS = 7 };
 
 struct subject {
 	struct oatrace_file *file;
@@ -291,8 +293,11 @@ void fuzz_recording(const void *bytes, size_t size)
 
 	if (!subject.file)
 		return;
-	if (oatrace_file_stream(subject.file, 0, &info, NULL) == OATRACE_OK)
-		subject.duration_ns = info.duration_ns;
+	for (size_t i = 0; oatrace_file_stream(subject.file, i, &info, NULL) == OATRACE_OK; i++)
+		subject.duration_ns = OAT_MAX(subject.duration_ns, info.duration_ns);
+	/* Rows of several passes wait in a temporary file, which needs a bound as the output does. */
+	signal(SIGXFSZ, SIG_IGN);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ MOST_FILE_BYTES, MOST_FILE_BYTES });
 	/* The fuzzer gets further with many quick runs. */
 	for (size_t job = 0; job < OAT_COUNT(jobs); job++) {
 		if (!FUZZ_ENGINE || job == subject.dice % OAT_COUNT(jobs))
