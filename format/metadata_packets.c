@@ -12,11 +12,9 @@
 #define FIELD_NUMBERS(X) X(low) X(high) X(high_bytes) X(bits) X(per_eu)
 #define RULE_NUMBERS(X) X(valid) X(latch) X(marker) X(id_mask) X(idle_id)
 #define SET_TEXTS(X) X(symbol) X(name) X(guid) X(source)
-#define COUNTER_TEXTS(X)                                                                                               \
-	X(symbol)                                                                                                      \
-	X(name)                                                                                                        \
-	X(description) X(group) X(units) X(semantic) X(equation) X(max_equation) X(availability) X(low_watermark)      \
-		X(high_watermark)
+#define COUNTER_LABELS(X) X(symbol) X(name) X(description) X(group) X(units) X(semantic)
+#define COUNTER_EQUATIONS(X) X(equation) X(max_equation) X(availability) X(low_watermark) X(high_watermark)
+#define COUNTER_TEXTS(X) COUNTER_LABELS(X) COUNTER_EQUATIONS(X)
 
 #define PUT_TEXT(member) to->member = oat_put_text(from->member);
 #define PUT_NUMBER(member) OAT_PUT(to, member, from->member);

@@ -2,7 +2,6 @@
 # Checks that other machines print the same bytes as build/oatrace, which must be built already: an aarch64 build of the
 # analyzer under qemu-user and, on x86-64, the same program on a CPU without AVX2.
 # Usage: cross-test.sh [RECORDING...]    The default is every recording of fixtures/.
-# Needs the Debian packages gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
 set -eu
 
 top=$(cd "$(dirname "$0")/.." && pwd)
@@ -108,9 +107,7 @@ compare() (
 )
 
 [ -x "$native" ] || fail "there is no $native; build it first"
-for program in aarch64-linux-gnu-gcc qemu-aarch64; do
-	command -v $program >/dev/null || fail "$program is missing; the head of this script names the packages"
-done
+"$top/scripts/packages.sh" cross
 [ "$(cat "$sysroot/packages" 2>/dev/null)" = "$libraries" ] || make_sysroot
 build_for_aarch64
 

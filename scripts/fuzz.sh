@@ -11,6 +11,7 @@ cd "$(dirname "$0")/.."
 # shellcheck disable=SC2046 # the names hold no blanks
 [ $# -gt 0 ] || set -- $(ls tests/fuzz/cases)
 
+scripts/packages.sh build test clang
 cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug -DOATRACE_TESTS=ON \
 	-DOATRACE_FUZZ=ON -DOATRACE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' \
 	-DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link

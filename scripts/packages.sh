@@ -1,11 +1,13 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing.
-# Usage: packages.sh [build] [test] [lint]
+# Usage: packages.sh [build] [test] [lint] [cross] [clang]
 set -eu
 
 build="gcc libc6-dev make cmake pkg-config libzstd-dev libprotobuf-c-dev protobuf-c-compiler libexpat1-dev libdrm-dev
 	libxxhash-dev uuid-dev libcsv-dev zlib1g-dev libjs-dygraphs"
-test="libcmocka-dev python3 g++ zstd protobuf-compiler curl time"
+test="libcmocka-dev python3 g++ zstd protobuf-compiler curl time dpkg-dev file groff-base"
+cross="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+clang="clang libclang-rt-dev"
 lint="git clang-format clang-tidy shellcheck flake8 mypy eslint node-typescript"
 # The tests that compare us with other programs are skipped where a distribution lacks those.
 peers="intel-gpu-tools golang-1.19-go libdevel-nytprof-perl nodejs chromium strace"
@@ -32,7 +34,9 @@ for group; do
 	build) needed="$needed $build" ;;
 	test) needed="$needed $test" optional=$peers ;;
 	lint) needed="$needed $lint" ;;
-	*) echo "packages.sh: no group '$group'; use build, test or lint" >&2 && exit 2 ;;
+	cross) needed="$needed $cross" ;;
+	clang) needed="$needed $clang" ;;
+	*) echo "packages.sh: no group '$group'; use build, test, lint, cross or clang" >&2 && exit 2 ;;
 	esac
 done
 
