@@ -1,4 +1,5 @@
 """docs/limits.md: what is past a limit is refused at once and by name, and what is within them costs what it should."""
+import os
 import random
 import resource
 import struct
@@ -15,6 +16,8 @@ BEGIN, END = 1, 2
 
 
 def confine():
+    """On two cores, since glibc sets 64 MiB of address space aside for each thread."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     resource.setrlimit(resource.RLIMIT_AS, (256 * MIB, 256 * MIB))
     resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
