@@ -9,6 +9,7 @@ struct sim_options {
 	const char *library; /* its own path, for LD_PRELOAD */
 	const char *platform, *driver, *scenario, *change;
 	const char *totals, *replay, *log, *stall_records, *shader_dump;
+	const char *replay_source; /* the file that the user named, of which `replay` may be an export */
 	const char *const *faults, *const *conditions;
 	uint64_t seed;
 	double speed;

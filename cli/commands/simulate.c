@@ -104,6 +104,7 @@ static int run_with(const struct cli_args *args, const char *replay)
 				       .change = cli_value(args, "change"),
 				       .totals = cli_value(args, "totals"),
 				       .replay = replay,
+				       .replay_source = cli_value(args, "replay"),
 				       .log = cli_value(args, "log"),
 				       .stall_records = cli_value(args, "stall-records"),
 				       .shader_dump = cli_value(args, "shader-dump"),

@@ -147,9 +147,11 @@ static enum oatrace_status check_writable(const char *name, struct oatrace_error
 	return errno == EEXIST && !access(name, W_OK) ? OATRACE_OK : cannot("write", name, err);
 }
 
-static enum oatrace_status spare_inputs(const char *option, const char *name, struct oatrace_error *err)
+static enum oatrace_status spare_inputs(const struct sim_options *options, const char *option, const char *name,
+					struct oatrace_error *err)
 {
-	const char *const inputs[] = { sim->replay.path, sim->stall_file.path };
+	const char *replayed = options->replay_source ?: "";
+	const char *const inputs[] = { strcmp(replayed, "-") ? replayed : "/dev/stdin", sim->stall_file.path };
 	struct stat input, output;
 
 	for (size_t i = 0; name && i < OAT_COUNT(inputs); i++) {
@@ -166,9 +168,9 @@ static enum oatrace_status simulate(const struct sim_options *options, int *exit
 	OAT_TRY(sim_set_up(options, err));
 	if (options->totals && strcmp(options->totals, "-"))
 		OAT_TRY(check_writable(options->totals, err));
-	OAT_TRY(spare_inputs("log", options->log, err));
-	OAT_TRY(spare_inputs("totals", options->totals, err));
-	OAT_TRY(spare_inputs("shader-dump", options->shader_dump, err));
+	OAT_TRY(spare_inputs(options, "log", options->log, err));
+	OAT_TRY(spare_inputs(options, "totals", options->totals, err));
+	OAT_TRY(spare_inputs(options, "shader-dump", options->shader_dump, err));
 	if (options->shader_dump)
 		OAT_TRY(save(options->shader_dump, sim_write_shader_dump, err));
 	if (options->log)

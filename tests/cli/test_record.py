@@ -138,6 +138,18 @@ class Capture(RecorderCase):
         self.assertEqual(process.returncode, 0)
 
 
+class Replay(RecorderCase):
+    def replay(self, file, *arguments):
+        return self.oatrace("simulate", "--replay", file, "--", OATRACE, "record", "-o", "copy.oat", *arguments).stderr
+
+    def test_no_output_of_the_simulator_overwrites_the_recording(self):
+        self.record(FAST, "-t 10ms")
+        before = (self.dir / "oatrace.oat").read_bytes()
+        for option in "--log", "--shader-dump", "--totals":
+            self.refused("simulate", "--replay", "oatrace.oat", option, "./oatrace.oat", "--", "true")
+            self.assertEqual((self.dir / "oatrace.oat").read_bytes(), before)
+
+
 class Commands(RecorderCase):
     def test_the_capture_covers_the_command_from_before_it_to_after_it(self):
         clock = "python3 -c 'import time; print(time.monotonic_ns())'"
