@@ -143,6 +143,7 @@ enum oatrace_status oat_destination_commit(struct oat_destination *destination, 
 	free(output->temporary);
 	output->temporary = NULL;
 	destination->was_renamed = true;
+	oat_bell_ring(destination->sync_bell);
 	return OATRACE_OK;
 }
 

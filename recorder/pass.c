@@ -145,6 +145,8 @@ static void serve_until(struct pass *pass, const atomic_bool *condition)
 			end_capture(pass);
 		}
 		serve_requests(pass);
+		if (oat_recorder_has_data(recorder) && !recorder->store.ring && !oat_recorder_place_file(recorder))
+			end_capture(pass);
 		show_progress(pass);
 	}
 }
@@ -214,18 +216,11 @@ static enum oatrace_status start(struct pass *pass, struct oatrace_error *err)
 	return oat_stream_reader_start(&pass->reader, err);
 }
 
-/* The file takes its place only now, when nothing more can keep the capture from happening. */
-static enum oatrace_status keep(struct pass *pass, struct oatrace_error *err)
+/* From here on, whatever is captured is kept. */
+static void keep(struct pass *pass)
 {
-	struct oatrace_recorder *recorder = pass->recorder;
-
-	if (!recorder->has_begun && !recorder->store.ring) {
-		OAT_TRY(oat_destination_commit(&recorder->destination, err));
-		recorder->progress.has_output = true;
-	}
-	recorder->has_begun = true;
-	recorder->progress.pass = pass->index + 1;
-	return OATRACE_OK;
+	pass->recorder->has_begun = true;
+	pass->recorder->progress.pass = pass->index + 1;
 }
 
 /* Nothing is known of the time before a stream's first report, so the command waits for that. */
@@ -235,7 +230,7 @@ static enum oatrace_status launch(struct pass *pass, struct oatrace_error *err)
 	char *const *command = recorder->options.command;
 
 	if (!command)
-		OAT_TRY(keep(pass, err));
+		keep(pass);
 	oat_recorder_tell(recorder);
 	if (!command)
 		return OATRACE_OK;
@@ -246,8 +241,9 @@ static enum oatrace_status launch(struct pass *pass, struct oatrace_error *err)
 
 	if (!pass->is_ending && oat_journal_result(&recorder->journal, NULL) == OATRACE_OK)
 		OAT_TRY(oat_command_start(&recorder->command, command, folder, recorder->destination.is_stdout, err));
-	return oat_journal_result(&recorder->journal, NULL) == OATRACE_OK || recorder->command.pid ? keep(pass, err)
-												   : OATRACE_OK;
+	if (oat_journal_result(&recorder->journal, NULL) == OATRACE_OK || recorder->command.pid)
+		keep(pass);
+	return OATRACE_OK;
 }
 
 /* The kernel gets its units and configs back before we wait for the disk. */

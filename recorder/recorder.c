@@ -122,6 +122,26 @@ void oat_recorder_tell(struct oatrace_recorder *recorder)
 		oat_note(&recorder->options.notes, "%s", entry.text);
 }
 
+bool oat_recorder_has_data(struct oatrace_recorder *recorder)
+{
+	const struct oatrace_record_progress *progress = oatrace_recorder_progress(recorder);
+
+	return recorder->has_begun && (progress->reports || progress->stall_records);
+}
+
+bool oat_recorder_place_file(struct oatrace_recorder *recorder)
+{
+	struct oatrace_error fault;
+
+	if (recorder->has_tried_placing)
+		return true;
+	recorder->has_tried_placing = true;
+	recorder->progress.has_output = oat_destination_commit(&recorder->destination, &fault) == OATRACE_OK;
+	if (!recorder->progress.has_output)
+		oat_journal_fault(&recorder->journal, &fault);
+	return recorder->progress.has_output;
+}
+
 /* A capture is worth more than its markers, so it goes ahead without a socket unless one was asked for by name. */
 static enum oatrace_status open_control(struct oatrace_recorder *recorder, struct oatrace_error *err)
 {
@@ -163,11 +183,24 @@ static enum oatrace_status write_ring(struct oatrace_recorder *recorder, struct 
 		oat_ring_write(&recorder->ring, (struct oat_sink){ write_to_destination, destination }, err);
 
 	recorder->store.progress.bytes = (uint64_t)destination->size;
-	if (!destination->size)
-		return status;
-	OAT_TRY(oat_destination_commit(destination, err));
-	recorder->progress.has_output = true;
+	if (destination->size)
+		oat_recorder_place_file(recorder);
 	return status;
+}
+
+/* An idle GPU has no stalls, and that is a result. It does have reports. */
+static bool is_worth_keeping(struct oatrace_recorder *recorder)
+{
+	if (oat_recorder_has_data(recorder))
+		return true;
+	if (!recorder->has_begun || oat_journal_result(&recorder->journal, NULL) != OATRACE_OK)
+		return false;
+	if (recorder->plan.sources.count)
+		oat_journal_fault(&recorder->journal,
+				  &(struct oatrace_error){
+					  OATRACE_ERR_DEVICE,
+					  "nothing was captured, since the capture ended before its first report" });
+	return !recorder->plan.sources.count;
 }
 
 static void finish(struct oatrace_recorder *recorder)
@@ -180,8 +213,12 @@ static void finish(struct oatrace_recorder *recorder)
 				progress->pass_count);
 	if (recorder->has_begun)
 		oat_store_finish(&recorder->store);
-	if (recorder->has_begun && recorder->store.ring && write_ring(recorder, &fault) != OATRACE_OK)
-		oat_journal_fault(&recorder->journal, &fault);
+	if (is_worth_keeping(recorder)) {
+		if (!recorder->store.ring)
+			oat_recorder_place_file(recorder);
+		else if (write_ring(recorder, &fault) != OATRACE_OK)
+			oat_journal_fault(&recorder->journal, &fault);
+	}
 	if (oat_destination_close(&recorder->destination, &fault) != OATRACE_OK && !recorder->store.has_failed)
 		oat_journal_fault(&recorder->journal, &fault);
 	oat_ring_free(&recorder->ring);

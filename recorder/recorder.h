@@ -16,13 +16,20 @@ struct oatrace_recorder {
 	struct oat_control control;
 	struct oat_command command;
 	struct oatrace_record_progress progress;
-	bool has_run, has_begun; /* the second once there is something to keep */
-	bool is_unlisted;	 /* takes no markers and no requests */
+	bool has_run, has_begun; /* the second once the streams are open and the command has been executed */
+	bool has_tried_placing;
+	bool is_unlisted; /* takes no markers and no requests */
 	atomic_uint stops, dumps;
 };
 
 /* Failures go to the journal. */
 void oat_recorder_run_pass(struct oatrace_recorder *recorder, uint32_t index);
+
+/* True once the capture has begun and has stored a report or a stall record. */
+bool oat_recorder_has_data(struct oatrace_recorder *recorder);
+
+/* Lets the file take the place of an existing one. Only the first call acts; false, with a fault, if that fails. */
+bool oat_recorder_place_file(struct oatrace_recorder *recorder);
 
 /* Passes the journal's news on to the user. */
 void oat_recorder_tell(struct oatrace_recorder *recorder);

@@ -62,6 +62,14 @@ class Gpu(RecorderCase):
         said = self.record("-g tglgt2 --speed 40 --fault wedge@1us", "", status=2)
         self.assertRegex(said, "(?s)no report has come.*wedged")
 
+    def test_a_capture_of_nothing_leaves_the_existing_files_alone(self):
+        files = {"oatrace.oat": "newer", "oatrace.oat.old": "older"}
+        for name, text in files.items():
+            (self.dir / name).write_text(text)
+        for fault, arguments in ("unplug", ""), ("wedge", ""), ("unplug", "--ring 1M"):
+            self.record(f"-g tglgt2 --speed 20 --fault {fault}@0", f"-t .5s {arguments}", status=2)
+            self.assertEqual({path.name: path.read_text() for path in self.dir.glob("oatrace.oat*")}, files)
+
     def test_a_clock_that_never_moves_is_warned_of(self):
         self.assertIn("clock never moved", self.suffer("tglgt2", "stopped-clock@0", "-t 100ms"))
         self.assertIn("clock never moved", self.notes())
