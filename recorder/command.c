@@ -154,11 +154,8 @@ static bool ends_within(struct oat_command *command, int ms)
 	return !command->pid;
 }
 
-/* The grace is for a command that got the terminal's interrupt along with us, or that itself asked us to stop. */
-void oat_command_end(struct oat_command *command, const struct oatrace_notes *notes)
+static void terminate(struct oat_command *command, const struct oatrace_notes *notes)
 {
-	if (!command->pid || ends_within(command, 200))
-		return;
 	oat_note(notes, "the capture is over, so the command is being terminated");
 	kill(command->pid, SIGTERM);
 	if (ends_within(command, 5000))
@@ -170,4 +167,14 @@ void oat_command_end(struct oat_command *command, const struct oatrace_notes *no
 	/* A process that is stuck in a hung GPU's driver cannot even be killed. */
 	oat_close(&command->ending);
 	command->pid = 0;
+}
+
+bool oat_command_end(struct oat_command *command, int grace_ms, const struct oatrace_notes *notes)
+{
+	if (!command->pid)
+		return false;
+	if (ends_within(command, grace_ms))
+		return true;
+	terminate(command, notes);
+	return false;
 }

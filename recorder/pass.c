@@ -139,9 +139,8 @@ static void serve_until(struct pass *pass, const atomic_bool *condition)
 		    watches[0].revents)
 			oat_bell_wait(recorder->journal.bell, 0);
 
-		/* A command that died of the interrupt which also stops us has not failed. */
 		if (oat_command_reap(command)) {
-			recorder->progress.command_status = recorder->stops ? 0 : command->status;
+			oat_recorder_judge_command(recorder);
 			end_capture(pass);
 		}
 		serve_requests(pass);

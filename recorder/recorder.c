@@ -100,6 +100,7 @@ void oatrace_recorder_close(struct oatrace_recorder *recorder)
 
 void oatrace_recorder_stop(struct oatrace_recorder *recorder)
 {
+	recorder->was_interrupted = true;
 	recorder->stops++;
 	oat_bell_ring(recorder->journal.bell);
 }
@@ -140,6 +141,21 @@ bool oat_recorder_place_file(struct oatrace_recorder *recorder)
 	if (!recorder->progress.has_output)
 		oat_journal_fault(&recorder->journal, &fault);
 	return recorder->progress.has_output;
+}
+
+/* A command that died of the interrupt which also stops us has not failed. */
+void oat_recorder_judge_command(struct oatrace_recorder *recorder)
+{
+	recorder->progress.command_status = recorder->was_interrupted ? 0 : recorder->command.status;
+}
+
+/* The grace is for a command that got the terminal's interrupt along with us, or that itself asked us to stop. */
+static void end_command(struct oatrace_recorder *recorder)
+{
+	int grace_ms = recorder->stops && !recorder->was_interrupted ? 2000 : 200;
+
+	if (oat_command_end(&recorder->command, grace_ms, &recorder->options.notes))
+		oat_recorder_judge_command(recorder);
 }
 
 /* A capture is worth more than its markers, so it goes ahead without a socket unless one was asked for by name. */
@@ -225,7 +241,7 @@ static void finish(struct oatrace_recorder *recorder)
 	oat_journal_result(&recorder->journal, &result);
 	oat_control_close(&recorder->control, &result);
 	oat_recorder_tell(recorder);
-	oat_command_end(&recorder->command, &recorder->options.notes);
+	end_command(recorder);
 }
 
 enum oatrace_status oatrace_recorder_run(struct oatrace_recorder *recorder, struct oatrace_error *err)
@@ -238,10 +254,11 @@ enum oatrace_status oatrace_recorder_run(struct oatrace_recorder *recorder, stru
 	if (begin(recorder, &fault) != OATRACE_OK)
 		oat_journal_fault(&recorder->journal, &fault);
 	for (uint32_t pass = 0; pass < recorder->plan.pass_count; pass++) {
-		if (oat_journal_result(&recorder->journal, NULL) != OATRACE_OK ||
-		    (pass && (recorder->stops || recorder->progress.command_status)))
+		if (oat_journal_result(&recorder->journal, NULL) != OATRACE_OK || (pass && recorder->stops))
 			break;
-		oat_command_end(&recorder->command, &recorder->options.notes);
+		end_command(recorder);
+		if (recorder->progress.command_status)
+			break;
 		oat_recorder_run_pass(recorder, pass);
 	}
 	finish(recorder);

@@ -20,6 +20,7 @@ struct oatrace_recorder {
 	bool has_tried_placing;
 	bool is_unlisted; /* takes no markers and no requests */
 	atomic_uint stops, dumps;
+	atomic_bool was_interrupted; /* a stop came from the caller, and not from a client */
 };
 
 /* Failures go to the journal. */
@@ -30,6 +31,9 @@ bool oat_recorder_has_data(struct oatrace_recorder *recorder);
 
 /* Lets the file take the place of an existing one. Only the first call acts; false, with a fault, if that fails. */
 bool oat_recorder_place_file(struct oatrace_recorder *recorder);
+
+/* Takes the status of a command that has ended without our doing. */
+void oat_recorder_judge_command(struct oatrace_recorder *recorder);
 
 /* Passes the journal's news on to the user. */
 void oat_recorder_tell(struct oatrace_recorder *recorder);

@@ -167,6 +167,9 @@ class Commands(RecorderCase):
         self.assertIn("terminated", self.record(FAST, "-t 50ms -- sleep 100000"))
         self.assert_whole_and_true()
 
+    def test_a_command_that_stops_the_capture_and_then_fails_passes_on_its_status(self):
+        self.record("-g tglgt2", "-- sh -c 'oatrace control stop; exit 9'", status=9)
+
     def test_only_the_name_of_the_command_is_stored(self):
         self.record(FAST, "-- /bin/true hunter2")
         self.assertRegex(self.oatrace("info", "oatrace.oat").stdout, r"Program +true\n")
