@@ -5,10 +5,12 @@
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "recorder/family.h"
 #include "recorder/rendezvous.h"
 #include "recorder/system.h"
 #include "recorder/user.h"
@@ -145,24 +147,41 @@ bool oat_command_reap(struct oat_command *command)
 	return reap(command, WNOHANG);
 }
 
-static bool ends_within(struct oat_command *command, int ms)
+static bool ends_within(struct oat_command *command, const oat_family *family, int ms)
 {
 	enum { STEP_MS = 20 };
 
-	for (; !oat_command_reap(command) && ms > 0; ms -= STEP_MS)
+	for (;; ms -= STEP_MS) {
+		oat_command_reap(command);
+		bool has_ended = !command->pid && !oat_family_signal(family, 0);
+
+		if (has_ended || ms <= 0)
+			return has_ended;
 		poll(&(struct pollfd){ .fd = command->ending, .events = POLLIN }, 1, STEP_MS);
-	return !command->pid;
+	}
+}
+
+/* The descendants are found first, since they cannot be once their parents have died. */
+static void signal_all(const struct oat_command *command, oat_family *family, int number)
+{
+	oat_family_gather(family, command->pid);
+	if (command->pid)
+		kill(command->pid, number);
+	oat_family_signal(family, number);
 }
 
 static void terminate(struct oat_command *command, const struct oatrace_notes *notes)
 {
+	oat_family family = { 0 };
+
 	oat_note(notes, "the capture is over, so the command is being terminated");
-	kill(command->pid, SIGTERM);
-	if (ends_within(command, 5000))
-		return;
-	oat_note(notes, "the command ignored SIGTERM, and is being killed");
-	if (!kill(command->pid, SIGKILL) && ends_within(command, 1000))
-		return;
+	signal_all(command, &family, SIGTERM);
+	if (!ends_within(command, &family, 5000)) {
+		oat_note(notes, "the command ignored SIGTERM, and is being killed");
+		signal_all(command, &family, SIGKILL);
+		ends_within(command, &family, 1000);
+	}
+	free(family.items);
 
 	/* A process that is stuck in a hung GPU's driver cannot even be killed. */
 	oat_close(&command->ending);
@@ -173,7 +192,7 @@ bool oat_command_end(struct oat_command *command, int grace_ms, const struct oat
 {
 	if (!command->pid)
 		return false;
-	if (ends_within(command, grace_ms))
+	if (ends_within(command, &(oat_family){ 0 }, grace_ms))
 		return true;
 	terminate(command, notes);
 	return false;

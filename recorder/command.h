@@ -22,7 +22,10 @@ enum oatrace_status oat_command_start(struct oat_command *command, char *const *
 /* True, once, if it has ended. */
 bool oat_command_reap(struct oat_command *command);
 
-/* Ends it if it still runs: SIGTERM, then after five seconds SIGKILL. True if it ended by itself within the grace. */
+/*
+ * If it still runs, ends it and its descendants: SIGTERM, then after five seconds SIGKILL. True if it ended by itself
+ * within the grace.
+ */
 bool oat_command_end(struct oat_command *command, int grace_ms, const struct oatrace_notes *notes);
 
 #endif

@@ -167,6 +167,11 @@ class Commands(RecorderCase):
         self.assertIn("terminated", self.record(FAST, "-t 50ms -- sleep 100000"))
         self.assert_whole_and_true()
 
+    def test_the_descendants_of_a_terminated_command_end_with_it(self):
+        # Each holds the pipe open, so `cat` ends only when all have.
+        (self.dir / "nest").write_text("sleep 1000 & (trap '' TERM; kill $1; exec sleep 1000) & wait")
+        self.script(FAST, "oatrace record -- sh -c 'sh nest $PPID & wait' | cat", timeout=40)
+
     def test_a_command_that_stops_the_capture_and_then_fails_passes_on_its_status(self):
         self.record("-g tglgt2", "-- sh -c 'oatrace control stop; exit 9'", status=9)
 
