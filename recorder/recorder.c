@@ -51,6 +51,11 @@ static enum oatrace_status prepare(struct oatrace_recorder *recorder, const stru
 			err, OATRACE_ERR_ARGUMENT,
 			"this takes %u passes, and nothing would end the first; give a command or a duration (-t)",
 			recorder->plan.pass_count);
+	if (recorder->plan.pass_count > 1 && options->ring_bytes)
+		return oat_fail(err, OATRACE_ERR_ARGUMENT,
+				"this takes %u passes, and in a ring each would push out those before it; leave out "
+				"--ring, or record one set for each unit",
+				recorder->plan.pass_count);
 	if (options->trigger)
 		OAT_TRY(oat_trigger_create(options->trigger, options->trigger_window_ns, metadata, &recorder->journal,
 					   &recorder->store.trigger, err));

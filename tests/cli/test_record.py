@@ -231,6 +231,7 @@ class Output(RecorderCase):
                 ("", "-p 5", "not a time"),
                 ("", "-t 0", "more than 0"),
                 ("", "--ring 1K", "too small"),
+                ("", "--ring 1M -m Basic,Basic -t 1s", "leave out --ring"),
                 ("", "--platform bmg", "--platform"),
                 ("", "--name a/b", "letters"),
                 ("", "-o missing/x.oat -- touch ran", "missing/x.oat"),
