@@ -204,7 +204,8 @@ static void publish(struct oat_store *store)
 			continue;
 		progress.reports += watch->tally.reports;
 		progress.losses += watch->tally.reports_lost + watch->tally.buffers_lost;
-		progress.gap_ns += oat_ticks_to_ns(watch->stream, watch->gap_ticks);
+		progress.gap_ns = OAT_MAX(progress.gap_ns,
+					  store->earlier.gap_ns + oat_ticks_to_ns(watch->stream, watch->gap_ticks));
 		if (!progress.counter_count)
 			progress.counter_count = oat_watch_read(watch, progress.counters);
 	}

@@ -22,7 +22,7 @@ struct oatrace_record_progress {
 	uint64_t bytes;	     /* of the file, or held in the ring while it runs */
 	uint64_t reports;    /* written, those that have left the ring included */
 	uint64_t losses;     /* times that the kernel said it had lost reports */
-	uint64_t gap_ns;     /* time that is not accounted for, in all streams */
+	uint64_t gap_ns;     /* time that is not accounted for, in the stream of each pass that has most */
 	uint64_t markers;
 	uint32_t pass, pass_count; /* `pass` counts from 1, and is 0 before the first */
 	bool has_output;	   /* the file is in place, and holds what was captured */

@@ -47,6 +47,11 @@ class Gpu(RecorderCase):
             self.assertIn("suspended for 600 s", self.notes())
             self.assertGreaterEqual(int(self.streams()[0]["duration_ns"]), 602 * 10**9)
 
+    def test_a_gap_that_two_gpus_share_is_counted_once(self):
+        said = self.record("-g tglgt2 --machine second-gpu --speed 20 --fault suspend@0.1s+10min",
+                           "-d /dev/dri/card0,/dev/dri/card1 -t 0.3s")
+        self.assertIn(" 600 s of gaps", said)
+
     def test_a_vanished_or_wedged_gpu_ends_the_capture_with_a_whole_file(self):
         for gpu in DRIVERS:
             for fault, word in ("unplug", "vanished"), ("wedge", "wedged"):
