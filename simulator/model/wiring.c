@@ -168,7 +168,7 @@ static const struct {
 	{ "e111cda4-19c3-41ee-b326-f99ac44ebf78", SIM_B + 7 },
 };
 
-enum { FIRST_FLEX_SLOT = 7, FLEX_SLOTS = 14, NO_SELECTOR = 0xfff };
+enum { FIRST_FLEX_SLOT = 7, FLEX_SLOTS = 14, NO_SELECTOR = 0xfff, FIRST_MEDIA_BOOLEAN = 0x393040 };
 
 struct job {
 	struct sim_wiring *wiring;
@@ -346,6 +346,7 @@ void sim_wire(struct sim_wiring *wiring, const struct sim_platform *platform, st
 		attach_rows(&job, ROWS(media_counters));
 		for (unsigned slot = SIM_B; slot < SIM_CLOCK; slot++)
 			attach(&job, slot, (struct source)GPU(SIG_VIDEO_TRAFFIC, some_event(slot).scale));
+		wire_test_set(&job, FIRST_MEDIA_BOOLEAN);
 		return;
 	}
 	if (platform->version >= SIM_XE2) {

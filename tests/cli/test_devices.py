@@ -111,7 +111,11 @@ class SelfTest(DevicesCase):
     @needs_reference
     def test_the_known_ratios_of_the_test_set_are_checked(self):
         self.use_xml()
+        for platform in self.refused("simulate", "-g", "none", "true").split("choose from ")[1].strip().split(", "):
+            with self.subTest(platform=platform):
+                self.assertNotIn("fail", self.results(f"-g {platform}").values())
         self.assertEqual(self.results("-g sklgt2")["render", "Counter4"], "pass")
+        self.assertEqual(self.results("-g mtlgt2")["media", "Counter4"], "pass")
         self.assertEqual(self.results("-g bmg")["render", "TEST_EVENT1"], "pass")
 
     def test_each_flaw_fails_its_check(self):
