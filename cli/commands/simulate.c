@@ -54,16 +54,20 @@ static const char **all_values(const struct cli_args *args, const char *name)
 	return values;
 }
 
-static bool begins_with_zstd(const char *path)
+/* One of our files may have lost its beginning, so it is known by not having IGT's version record there. */
+static bool needs_export(const char *path)
 {
+	enum { I915_VERSION = 65536, XE_VERSION = 4 };
 	struct stat status;
 	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
-	char magic[4] = "";
-	bool is_read = file && fread(magic, sizeof magic, 1, file);
+	uint32_t type = 0;
 
-	if (file)
-		fclose(file);
-	return is_read && !memcmp(magic, "\x28\xb5\x2f\xfd", sizeof magic);
+	if (!file)
+		return false;
+	bool is_read = fread(&type, sizeof type, 1, file);
+
+	fclose(file);
+	return is_read && type != I915_VERSION && type != XE_VERSION;
 }
 
 /* The simulator shares no code with our readers, so it gets one of our own files as an IGT file. */
@@ -75,7 +79,7 @@ static bool export_replay(const char **path, char temporary[PATH_MAX])
 	struct oatrace_error err;
 
 	*temporary = '\0';
-	if (!*path || !begins_with_zstd(*path))
+	if (!*path || !needs_export(*path))
 		return true;
 	snprintf(temporary, PATH_MAX, "%s/oatrace-replay-XXXXXX", folder && *folder ? folder : "/tmp");
 	int fd = mkstemp(temporary);
@@ -90,8 +94,10 @@ static bool export_replay(const char **path, char temporary[PATH_MAX])
 	if (status == OATRACE_OK && oatrace_file_damage(file))
 		cli_say("%s is not whole, so only what survives is replayed: %s", *path, oatrace_file_damage(file));
 	oatrace_file_close(file);
+	if (status != OATRACE_OK)
+		cli_say("cannot replay %s: %s", *path, err.message);
 	*path = temporary;
-	return status == OATRACE_OK || !cli_error(&err);
+	return status == OATRACE_OK;
 }
 
 static int run_with(const struct cli_args *args, const char *replay)

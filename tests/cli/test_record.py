@@ -149,6 +149,13 @@ class Replay(RecorderCase):
             self.refused("simulate", "--replay", "oatrace.oat", option, "./oatrace.oat", "--", "true")
             self.assertEqual((self.dir / "oatrace.oat").read_bytes(), before)
 
+    def test_a_recording_that_has_lost_its_beginning_gives_what_survives(self):
+        self.record(FAST, "-t 1s")
+        with (self.dir / "oatrace.oat").open("r+b") as file:
+            file.write(bytes(4096))
+        self.assertIn("only what survives", self.replay("oatrace.oat"))
+        self.assertEqual(self.streams("copy.oat")[0]["reports"], self.streams(status=3)[0]["reports"])
+
 
 class Commands(RecorderCase):
     def test_the_capture_covers_the_command_from_before_it_to_after_it(self):
