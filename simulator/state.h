@@ -218,6 +218,7 @@ struct sim_correlation {
 struct sim_replay {
 	bool active, after_loss, served_since_rest, ended, interrupt_due;
 	char path[PATH_MAX];
+	char uuid[SIM_UUID_LENGTH + 1]; /* of its metric set; empty if unknown, or once a mismatch has been told */
 	unsigned format;
 	uint64_t offset, end;
 	uint64_t ticks, ticks_ns; /* the newest timestamp served, and when that was */

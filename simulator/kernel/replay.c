@@ -1,5 +1,7 @@
 #include "simulator/kernel/replay.h"
 
+#include <strings.h>
+
 /* In the file's time: how long reports flow before a read finds none, and how far a correlation trails its reports. */
 enum { BURSTS_PER_S = 2, CORRELATION_LAG_S = 5 };
 
@@ -129,6 +131,19 @@ bool sim_replay_accepts(const struct sim_format *format)
 			"metric set\n",
 			recorded->name, format->name);
 	return !sim->replay.active || format == recorded;
+}
+
+void sim_replay_check_config(const struct sim_config *config)
+{
+	char *recorded = sim->replay.uuid;
+
+	if (!*recorded || !strcasecmp(recorded, config->uuid))
+		return;
+	dprintf(2,
+		"oatrace: the file being replayed holds another metric set than the one being recorded, so counters "
+		"may get the wrong names; record with -m %s, or with the set that 'oatrace info' names\n",
+		recorded);
+	*recorded = '\0';
 }
 
 uint64_t sim_replay_ready_ns(void)

@@ -17,6 +17,10 @@ bool sim_replay_record(uint64_t offset, struct sim_record *record);
 void sim_replay_begin(const struct sim_gpu *gpu);
 
 bool sim_replay_accepts(const struct sim_format *format);
+
+/* Warns, once, if this is not the metric set of the file. */
+void sim_replay_check_config(const struct sim_config *config);
+
 uint64_t sim_replay_ready_ns(void);
 void sim_replay_copy(const struct sim_gpu *gpu, struct sim_stream *stream, struct sim_output *output);
 

@@ -156,6 +156,7 @@ int sim_stream_configure(struct sim_gpu *gpu, struct sim_unit *unit, uint64_t co
 
 	if (result < 0)
 		return result;
+	sim_replay_check_config(sim_config_of(gpu, config));
 	/* Counters start anywhere, so that they wrap early, and run on across a change of config. */
 	sim_signals_at(gpu, program.from_tick, signals);
 	for (size_t slot = 0; slot < SIM_WIRED; slot++) {

@@ -57,6 +57,17 @@ static enum oatrace_status read_device(const uint8_t *bytes, struct sim_machine 
 	return OATRACE_OK;
 }
 
+static void read_set(const struct sim_record *record)
+{
+	enum { UUID_AT = 292 };
+	char *uuid = sim->replay.uuid;
+
+	if (record->size >= SIM_RECORD_HEADER + UUID_AT + SIM_UUID_LENGTH)
+		memcpy(uuid, record->payload + UUID_AT, SIM_UUID_LENGTH);
+	if (strspn(uuid, "0123456789abcdefABCDEF-") != SIM_UUID_LENGTH)
+		*uuid = '\0';
+}
+
 static bool bit_at(const uint8_t *bytes, size_t size, size_t byte, size_t bit)
 {
 	return byte + bit / 8 < size && bytes[byte + bit / 8] >> bit % 8 & 1;
@@ -139,8 +150,10 @@ static enum oatrace_status read_record(uint64_t offset, const struct sim_record 
 	if (record->type == SIM_RECORD_SAMPLE ? size != sim_formats[sim->replay.format].size
 					      : kind <= CORRELATION && size < least[kind])
 		return bad(err, "the record at byte %" PRIu64 " has the wrong size, %zu", offset, record->size);
-	if (kind == DEVICE && !machine->platform)
+	if (kind == DEVICE && !machine->platform) {
+		read_set(record);
 		return read_device(record->payload, machine, err);
+	}
 	if (kind == TOPOLOGY)
 		return read_topology(record->payload, size, machine, err);
 	if (kind == CORRELATION)

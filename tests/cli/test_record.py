@@ -156,6 +156,12 @@ class Replay(RecorderCase):
         self.assertIn("only what survives", self.replay("oatrace.oat"))
         self.assertEqual(self.streams("copy.oat")[0]["reports"], self.streams(status=3)[0]["reports"])
 
+    def test_another_metric_set_than_the_files_is_warned_of(self):
+        self.define_sets(own_set("One", GUID, "0x4", "First"), own_set("Two", OTHER_GUID, "0x5", "Second"))
+        self.record(FAST, "-t 10ms -m One")
+        self.assertRegex(self.replay("oatrace.oat", "-m", "Two"), f"another metric set.*-m {GUID}")
+        self.assertNotIn("another metric set", self.replay("oatrace.oat", "-m", GUID))
+
 
 class Commands(RecorderCase):
     def test_the_capture_covers_the_command_from_before_it_to_after_it(self):
