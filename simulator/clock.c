@@ -203,7 +203,7 @@ uint64_t sim_oa_timestamp(const struct sim_gpu *gpu, uint64_t tick)
 uint64_t sim_cs_timestamp(const struct sim_gpu *gpu, uint64_t ns)
 {
 	const struct sim_replay *replay = &sim->replay;
-	uint64_t timestamp = replay->active ? replay->ticks + sim_tick_at(gpu, ns - replay->ticks_ns)
+	uint64_t timestamp = replay->active ? replay->ticks - replay->skew + sim_tick_at(gpu, ns - replay->ticks_ns)
 					    : sim_oa_timestamp(gpu, sim_tick_at(gpu, ns));
 
 	return oat_scale(timestamp, gpu->cs_hz, gpu->oa_hz);

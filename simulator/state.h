@@ -211,8 +211,9 @@ struct sim_clock {
 };
 
 struct sim_correlation {
-	uint64_t offset; /* of its record */
-	uint64_t cpu_ns, ticks;
+	uint64_t offset;	/* of its record */
+	uint64_t cpu_ns, ticks; /* the ticks run on across a restart of the GPU's clock */
+	uint64_t skew;		/* what they have gained on that clock, modulo 2^64 */
 };
 
 struct sim_replay {
@@ -222,6 +223,7 @@ struct sim_replay {
 	unsigned format;
 	uint64_t offset, end;
 	uint64_t ticks, ticks_ns; /* the newest timestamp served, and when that was */
+	uint64_t skew;		  /* of that timestamp */
 	uint64_t rested_ticks;
 	size_t correlations_seen, correlations_before, correlation_count;
 	uint64_t window_offset, window_size;

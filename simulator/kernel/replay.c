@@ -48,29 +48,34 @@ static uint64_t nearest(uint32_t timestamp, uint64_t ticks)
 	return found < 0 ? 0 : (uint64_t)found;
 }
 
+static uint64_t apart(uint64_t a, uint64_t b)
+{
+	return OAT_MAX(a, b) - OAT_MIN(a, b);
+}
+
 /* A loss can outlast a wrap. The correlation that follows the next run of reports says where that run lies. */
-static uint64_t place_after_loss(const struct sim_gpu *gpu, uint32_t first)
+static uint64_t place_after_loss(const struct sim_gpu *gpu, uint32_t first, uint64_t skew)
 {
 	const struct sim_replay *replay = &sim->replay;
 	const struct sim_correlation *next = &sim->correlations[replay->correlations_before];
 	struct sim_record record;
 	uint32_t last = first;
 
-	if (replay->correlations_before == replay->correlation_count)
+	if (replay->correlations_before == replay->correlation_count || next->skew != skew)
 		return 0;
 	for (uint64_t offset = replay->offset; offset < next->offset; offset += record.size) {
 		if (!sim_replay_record(offset, &record) || is_loss(&record))
 			return 0;
-		last = record.type == SIM_RECORD_SAMPLE ? timestamp_of(&record) : last;
+		last = record.type == SIM_RECORD_SAMPLE ? timestamp_of(&record) + (uint32_t)skew : last;
 	}
 
-	uint64_t end = nearest(last, next->ticks), lag = OAT_MAX(end, next->ticks) - OAT_MIN(end, next->ticks);
+	uint64_t end = nearest(last, next->ticks), lag = apart(end, next->ticks);
 
 	return lag < CORRELATION_LAG_S * gpu->oa_hz ? end - OAT_MIN(end, (uint32_t)(last - first)) : 0;
 }
 
-/* The full timestamp of the report at the replay's offset. */
-static uint64_t place(const struct sim_gpu *gpu, uint32_t timestamp)
+/* Where the GPU's clock restarts between two correlations, a report goes with the side that it is nearer to. */
+static const struct sim_correlation *anchor_of(uint32_t timestamp)
 {
 	struct sim_replay *replay = &sim->replay;
 
@@ -78,9 +83,33 @@ static uint64_t place(const struct sim_gpu *gpu, uint32_t timestamp)
 	       sim->correlations[replay->correlations_before].offset < replay->offset)
 		replay->correlations_before++;
 
-	uint64_t ticks = nearest(timestamp, sim->correlations[OAT_MAX(replay->correlations_before, 1) - 1].ticks);
-	uint64_t following = replay->ticks ? nearest(timestamp, replay->ticks) : 0;
-	uint64_t resumed = replay->after_loss ? place_after_loss(gpu, timestamp) : 0;
+	const struct sim_correlation *before = &sim->correlations[OAT_MAX(replay->correlations_before, 1) - 1];
+	const struct sim_correlation *after = before + 1;
+	uint64_t latest = OAT_MAX(replay->ticks, before->ticks);
+
+	if (after == sim->correlations + replay->correlation_count || after->skew == before->skew)
+		return before;
+	if (replay->skew == after->skew)
+		return after;
+
+	uint64_t from_before = apart(nearest(timestamp + (uint32_t)before->skew, latest), latest);
+	uint64_t to_after = apart(nearest(timestamp + (uint32_t)after->skew, after->ticks), after->ticks);
+
+	return to_after < from_before ? after : before;
+}
+
+/* The time of the report at the replay's offset, in the correlations' ticks. */
+static uint64_t place(const struct sim_gpu *gpu, uint32_t timestamp, uint64_t *skew)
+{
+	const struct sim_replay *replay = &sim->replay;
+	const struct sim_correlation *anchor = anchor_of(timestamp);
+
+	*skew = anchor->skew;
+	timestamp += (uint32_t)*skew;
+
+	uint64_t ticks = nearest(timestamp, anchor->ticks);
+	uint64_t following = replay->ticks && *skew == replay->skew ? nearest(timestamp, replay->ticks) : 0;
+	uint64_t resumed = replay->after_loss ? place_after_loss(gpu, timestamp, *skew) : 0;
 
 	return OAT_MAX(ticks, OAT_MAX(following, resumed));
 }
@@ -109,7 +138,7 @@ void sim_replay_begin(const struct sim_gpu *gpu)
 	while (sim_replay_record(replay->offset, &record) && record.type != SIM_RECORD_SAMPLE)
 		replay->offset += record.size;
 
-	uint64_t first = record.payload ? place(gpu, timestamp_of(&record)) : sim->correlations[0].ticks;
+	uint64_t first = record.payload ? place(gpu, timestamp_of(&record), &replay->skew) : sim->correlations[0].ticks;
 
 	replay->offset = 0;
 	replay->ticks = replay->rested_ticks = first - OAT_MIN(gpu->oa_hz / 1000, first);
@@ -179,7 +208,11 @@ static bool serve_report(const struct sim_gpu *gpu, struct sim_record *record, s
 		return false;
 	}
 
-	uint64_t ticks = place(gpu, timestamp_of(record));
+	uint64_t skew, ticks = place(gpu, timestamp_of(record), &skew);
+
+	/* The reader must get to see the clock as it was before it restarted. */
+	if (skew != replay->skew && output->copied)
+		return false;
 
 	/* Readers do their other work, correlations included, only when a read finds nothing. */
 	if (ticks > replay->rested_ticks + gpu->oa_hz / BURSTS_PER_S && replay->served_since_rest) {
@@ -197,6 +230,7 @@ static bool serve_report(const struct sim_gpu *gpu, struct sim_record *record, s
 		return false;
 	memcpy(report, record->payload, size);
 	replay->ticks = OAT_MAX(replay->ticks, ticks);
+	replay->skew = skew;
 	replay->served_since_rest = true;
 	replay->after_loss = false;
 	return true;

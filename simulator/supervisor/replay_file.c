@@ -105,11 +105,28 @@ static enum oatrace_status read_topology(const uint8_t *bytes, size_t size, stru
 static void add_correlation(uint64_t offset, const uint8_t *bytes)
 {
 	size_t *count = &sim->replay.correlation_count;
-	struct sim_correlation next = { offset, oat_load64(bytes), oat_load64(bytes + 8) & oat_mask(56) };
+	struct sim_correlation next = { offset, oat_load64(bytes), oat_load64(bytes + 8) & oat_mask(56), 0 };
 
 	if (*count < SIM_MAX_CORRELATIONS && next.cpu_ns < UINT64_C(1) << 62 &&
 	    (!*count || next.cpu_ns > sim->correlations[*count - 1].cpu_ns))
 		sim->correlations[(*count)++] = next;
+}
+
+/* Undoes the wraps. What is then still far from the CPU's clock has restarted, as after a suspend. */
+static void follow(struct sim_correlation *next, const struct sim_correlation *before, uint64_t hz)
+{
+	uint64_t elapsed = oat_scale(next->cpu_ns - before->cpu_ns, hz, OAT_NS_PER_S);
+	uint64_t expected = before->ticks - before->skew + elapsed;
+	uint64_t wraps = expected > next->ticks ? (expected - next->ticks + (UINT64_C(1) << 35)) >> 36 : 0;
+	uint64_t unwrapped = next->ticks + (wraps << 36);
+
+	if (OAT_MAX(unwrapped, expected) - OAT_MIN(unwrapped, expected) > hz / 4 + elapsed / 512) {
+		next->skew = before->ticks + elapsed - next->ticks;
+		next->ticks += next->skew;
+	} else {
+		next->skew = before->skew;
+		next->ticks = OAT_MAX(unwrapped + next->skew, before->ticks);
+	}
 }
 
 /* Correlations count the command streamer's ticks, in 36 bits, and the file does not say how fast those are. */
@@ -127,15 +144,12 @@ static void convert_correlations(struct sim_machine *machine)
 		shift = measured >= 0 && measured <= 3 ? (unsigned)measured : shift;
 	}
 	machine->cs_hz = machine->oa_hz >> shift;
-	for (size_t i = 1; i < count; i++) {
-		uint64_t expected =
-			all[i - 1].ticks + oat_scale(all[i].cpu_ns - all[i - 1].cpu_ns, machine->cs_hz, OAT_NS_PER_S);
-		uint64_t wraps = expected > all[i].ticks ? (expected - all[i].ticks + (UINT64_C(1) << 35)) >> 36 : 0;
-
-		all[i].ticks = OAT_MAX(all[i].ticks + (wraps << 36), all[i - 1].ticks);
-	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 1; i < count; i++)
+		follow(&all[i], &all[i - 1], machine->cs_hz);
+	for (size_t i = 0; i < count; i++) {
 		all[i].ticks <<= shift;
+		all[i].skew <<= shift;
+	}
 }
 
 static enum oatrace_status read_record(uint64_t offset, const struct sim_record *record, struct sim_machine *machine,

@@ -162,6 +162,14 @@ class Replay(RecorderCase):
         self.assertRegex(self.replay("oatrace.oat", "-m", "Two"), f"another metric set.*-m {GUID}")
         self.assertNotIn("another metric set", self.replay("oatrace.oat", "-m", GUID))
 
+    def test_what_follows_a_suspend_keeps_its_time_and_its_counts(self):
+        for gpu in "tglgt2", "bmg":
+            self.record(f"-g {gpu} --speed 20 --fault suspend@0.5s", "-t 2s -p 5ms")
+            self.replay("oatrace.oat", "-p", "5ms")
+            (original,), (copy,) = self.streams(), self.streams("copy.oat")
+            self.assertAlmostEqual(int(copy["duration_ns"]), int(original["duration_ns"]), delta=10**8)
+            self.assert_whole_and_true("copy.oat")
+
 
 class Commands(RecorderCase):
     def test_the_capture_covers_the_command_from_before_it_to_after_it(self):
