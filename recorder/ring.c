@@ -9,7 +9,8 @@
 #include "recorder/stall_store.h"
 
 struct oat_ring_frame {
-	struct oat_ring_frame *next;
+	struct oat_ring_frame *next, *previous;
+	uint64_t cpu_ns;
 	atomic_uint references;
 	size_t size;
 	uint8_t bytes[];
@@ -26,12 +27,14 @@ static void drop_oldest(struct oat_ring *ring)
 	struct oat_ring_frame *frame = ring->oldest;
 
 	ring->oldest = frame->next;
+	*(frame->next ? &frame->next->previous : &ring->newest) = NULL;
 	ring->bytes -= sizeof *frame + frame->size;
 	ring->frame_count--;
 	unref(frame);
 }
 
-enum oatrace_status oat_ring_add(struct oat_ring *ring, const void *frame, size_t size, struct oatrace_error *err)
+enum oatrace_status oat_ring_add(struct oat_ring *ring, const void *frame, size_t size, uint64_t cpu_ns,
+				 struct oatrace_error *err)
 {
 	while (ring->oldest && ring->bytes + sizeof(struct oat_ring_frame) + size > ring->capacity)
 		drop_oldest(ring);
@@ -39,10 +42,12 @@ enum oatrace_status oat_ring_add(struct oat_ring *ring, const void *frame, size_
 
 	if (!copy)
 		return oat_no_memory(err);
-	*copy = (struct oat_ring_frame){ .references = 1, .size = size };
+	*copy = (struct oat_ring_frame){ .previous = ring->newest, .cpu_ns = cpu_ns, .references = 1, .size = size };
 	memcpy(copy->bytes, frame, size);
-	*(ring->oldest ? &ring->newest->next : &ring->oldest) = copy;
-	ring->newest = copy;
+	for (; copy->previous && copy->previous->cpu_ns > cpu_ns; copy->previous = copy->previous->previous)
+		copy->next = copy->previous;
+	*(copy->previous ? &copy->previous->next : &ring->oldest) = copy;
+	*(copy->next ? &copy->next->previous : &ring->newest) = copy;
 	ring->bytes += sizeof *copy + size;
 	ring->frame_count++;
 	return OATRACE_OK;

@@ -35,8 +35,12 @@ struct oat_ring {
 	struct oat_dump dumps[OAT_MAX_DUMPS];
 };
 
-/* Drops the oldest frames to make room. */
-enum oatrace_status oat_ring_add(struct oat_ring *ring, const void *frame, size_t size, struct oatrace_error *err);
+/*
+ * Drops the oldest frames to make room. Their age is told by `cpu_ns`, when their data ends, since reports arrive later
+ * than stalls do. Within a series it must not decrease.
+ */
+enum oatrace_status oat_ring_add(struct oat_ring *ring, const void *frame, size_t size, uint64_t cpu_ns,
+				 struct oatrace_error *err);
 
 /* Starts a dump to a client's connection, which it takes over, or for -1 to a numbered file. Failures go to whoever
  * asked. */

@@ -20,7 +20,7 @@ struct oat_lane {
 	size_t most_rows, rows; /* of the block under way */
 	struct oat_correlation latest;
 	bool has_latest, is_latest_stored;
-	uint64_t stored_at;
+	uint64_t stored_at, block_end_ns;
 };
 
 /*
@@ -32,7 +32,7 @@ static enum oatrace_status take_frame(void *user, const void *frame, size_t size
 	struct oat_store *store = user;
 
 	if (store->ring)
-		return oat_ring_add(store->ring, frame, size, err);
+		return oat_ring_add(store->ring, frame, size, store->frame_ns, err);
 	if (store->write_failure.status == OATRACE_OK)
 		oat_destination_write(store->destination, frame, size, &store->write_failure);
 	return OATRACE_OK;
@@ -56,13 +56,27 @@ enum oatrace_status oat_store_open(struct oat_store *store, struct oatrace_error
 	return checked(store, oat_writer_open(&options, &store->plan->metadata, &store->writer, err), err);
 }
 
+/* A block ends before the read that brought it, by as much as its last report is behind that read's correlation. */
+static enum oatrace_status write_block(struct oat_lane *lane, const struct oat_block *block, struct oatrace_error *err)
+{
+	struct oat_store *store = lane->store;
+	uint64_t read_ns = store->frame_ns, end = OAT_MIN(block->ticks[block->rows], lane->latest.ticks);
+	uint64_t age = oat_ticks_to_ns(block->stream, lane->latest.ticks - end);
+
+	store->frame_ns = lane->block_end_ns = OAT_MAX(lane->block_end_ns, read_ns - OAT_MIN(read_ns, age));
+	enum oatrace_status status = oat_writer_block(store->writer, lane->index, block, err);
+
+	store->frame_ns = read_ns;
+	return status;
+}
+
 static enum oatrace_status take_block(void *user, struct oat_block *block, struct oatrace_error *err)
 {
 	struct oat_lane *lane = user;
 	struct oat_store *store = lane->store;
 
 	lane->rows = 0;
-	OAT_TRY(checked(store, oat_writer_block(store->writer, lane->index, block, err), err));
+	OAT_TRY(checked(store, write_block(lane, block, err), err));
 	oat_watch_block(&lane->watch, block);
 	oat_trigger_block(store->trigger, lane->index, block);
 	if (store->observer.block)
@@ -241,6 +255,7 @@ static enum oatrace_status take(struct oat_store *store, struct oat_item *item, 
 									  (const struct oat_client *)item->bytes,
 									  item->client_count },
 					    err);
+	store->frame_ns = OAT_MAX(store->frame_ns, item->cpu_ns);
 	OAT_TRY(item->kind == OAT_ITEM_STALLS ? oat_stall_store_take(&store->stalls, item, err)
 					      : take_read(store, item, err));
 	store->flushed_at = store->flushed_at ?: item->cpu_ns;

@@ -42,6 +42,7 @@ struct oat_store {
 	struct oat_stall_store stalls;
 	struct oat_buffer marker_bytes;
 	uint64_t flushed_at, markers;
+	uint64_t frame_ns;			/* when the data of the next frame ends */
 	struct oatrace_record_progress earlier; /* what the passes before this one came to */
 };
 
