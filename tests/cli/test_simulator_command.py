@@ -118,7 +118,7 @@ class Replay(simulated.Case):
 
     def test_a_bad_file_is_named(self):
         whole = igt_file(False, [(1,), 2, (3,)])
-        for data, cause in [(b"", "not a file of"), (b"hello, world" * 9, "not a recording"),
+        for data, cause in [(b"", "not a file of"), (b"hello, world" * 9, "not an oatrace or IGT"),
                             (whole + bytes(64), f"byte {len(whole)} has the wrong size"),
                             (whole + record(1, bytes(128)), "wrong size, 136"), (whole[:16], "no device record"),
                             (igt_file(False, [2]), "no clock correlation")]:
