@@ -154,7 +154,8 @@ class Replay(RecorderCase):
         with (self.dir / "oatrace.oat").open("r+b") as file:
             file.write(bytes(4096))
         self.assertIn("only what survives", self.replay("oatrace.oat"))
-        self.assertEqual(self.streams("copy.oat")[0]["reports"], self.streams(status=3)[0]["reports"])
+        self.oatrace("convert", "oatrace.oat", "--format", "igt", "-o", "rest.rec", status=3)
+        self.assertEqual(self.streams("copy.oat")[0]["reports"], self.streams("rest.rec")[0]["reports"])
 
     def test_another_metric_set_than_the_files_is_warned_of(self):
         self.define_sets(own_set("One", GUID, "0x4", "First"), own_set("Two", OTHER_GUID, "0x5", "Second"))

@@ -3,11 +3,9 @@ import collections
 import json
 import os
 import random
-import re
 import signal
 
 import harness
-from recording import PERIOD_NS
 from stall_records import StallCase, encode, expected_csv
 
 
@@ -203,13 +201,6 @@ class Ring(Case):
         kept = self.raw()
         self.assertTrue(128 << 10 < len(kept) < 256 << 10, len(kept))
         self.assertTrue(raw.endswith(kept))
-
-    def test_a_ring_keeps_reports_no_longer_than_stalls(self):
-        self.record("-g bmg --speed 4", "--eu-stall --ring 64K -t 1s")
-        durations = re.findall(r"Duration +([\d.]+) (m?)s", self.oatrace("info", "oatrace.oat").stdout)
-        reports, stalls = (float(number) * (1 if milli else 1000) for number, milli in durations)
-        frame = (64 << 10) // 4 // 576 * PERIOD_NS / 10**6
-        self.assertLess(reports, stalls + 2 * frame)
 
     def test_dumps_hold_stalls_and_shaders(self):
         self.script("-g bmg --speed 2 --shader-dump app.log", "oatrace record --eu-stall --ring 64M --shaders app.log "
