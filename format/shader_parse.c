@@ -24,6 +24,7 @@ struct lines {
 struct candidate {
 	uint64_t address;
 	struct oat_instruction instruction;
+	bool is_terminated; /* by a semicolon */
 };
 
 struct parser {
@@ -33,7 +34,7 @@ struct parser {
 	const char *name, *label;
 	OAT_ARRAY(struct candidate) candidates;
 	char text[OAT_MAX_SHADER_TEXT + 1];
-	size_t length;
+	size_t length, first_line_length;
 	bool is_open; /* `text` is that of the latest candidate, and may go on */
 };
 
@@ -184,8 +185,11 @@ static void close_instruction(struct parser *parser)
 {
 	if (!parser->is_open)
 		return;
-	parser->length -= parser->length && parser->text[parser->length - 1] == ';';
-	parser->candidates.items[parser->candidates.count - 1].instruction.text = keep(parser);
+	struct candidate *candidate = &parser->candidates.items[parser->candidates.count - 1];
+
+	candidate->is_terminated = parser->length && parser->text[parser->length - 1] == ';';
+	parser->length -= candidate->is_terminated;
+	candidate->instruction.text = keep(parser);
 	parser->is_open = false;
 }
 
@@ -199,6 +203,11 @@ static enum oatrace_status end_mesa_shader(struct parser *parser, struct oatrace
 	size_t first = first_instruction(parser);
 	uint64_t start = parser->candidates.items[first].address, latest = start;
 
+	/* Where instructions end in a semicolon, the lines after the last one are something else, such as a backtrace.
+	 */
+	while (parser->candidates.items[first].is_terminated &&
+	       !parser->candidates.items[parser->candidates.count - 1].is_terminated)
+		parser->candidates.count--;
 	OAT_TRY(oat_shaders_add(shaders, (struct oat_shader){ parser->name, parser->source, .address = start }, err));
 	for (size_t i = first; i < parser->candidates.count; i++) {
 		struct candidate *candidate = &parser->candidates.items[i];
@@ -259,17 +268,22 @@ static enum oatrace_status parse_mesa(struct parser *parser, struct oatrace_erro
 				return oat_fail(err, OATRACE_ERR_LIMIT, "a shader has more than %d instructions",
 						OAT_MAX_INSTRUCTIONS);
 			if (!OAT_PUSH(parser->candidates,
-				      (struct candidate){ address, { .line = lines->number, .label = parser->label } }))
+				      (struct candidate){ address, .instruction = { .line = lines->number,
+										    .label = parser->label } }))
 				return oat_no_memory(err);
 			parser->label = NULL;
 			parser->is_open = true;
 			gather(parser, line);
+			parser->first_line_length = parser->length;
 		} else if (find(&line, mesa_heading)) {
 			OAT_TRY(begin_mesa_shader(parser, line, err));
 		} else if (is_mesa_label(line)) {
 			close_instruction(parser);
 			OAT_TRY(take_label(parser, err));
 		} else if (parser->is_open && lines->is_indented && parser->text[parser->length - 1] != ';') {
+			/* An instruction takes two lines at most, so what came before its last is a log's. */
+			if (lines->line.at < lines->line.end && lines->line.end[-1] == ';')
+				parser->length = parser->first_line_length;
 			gather(parser, lines->line);
 		}
 	}

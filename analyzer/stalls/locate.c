@@ -92,7 +92,7 @@ static const struct oat_instruction *instruction_at(const struct oat_owner *owne
 
 		*(owner->instructions[middle].offset <= offset ? &at : &end) = middle;
 	}
-	return offset - owner->instructions[at].offset < OAT_INSTRUCTION_SIZE ? &owner->instructions[at] : NULL;
+	return offset == owner->instructions[at].offset ? &owner->instructions[at] : NULL;
 }
 
 enum oatrace_status oat_profile_locate(struct oat_profile *profile, struct oatrace_error *err)

@@ -137,7 +137,7 @@ static void put_assembly_line(struct oat_buffer *page, const struct oat_profile 
 {
 	const struct oat_instruction *instruction = site->instruction;
 
-	if (instruction && instruction->label && site->address == site->owner->row.address + instruction->offset) {
+	if (instruction && instruction->label) {
 		oat_buffer_printf(page, "%*s", FIGURES_WIDTH + 2, "");
 		oat_buffer_visible(page, instruction->label);
 		oat_buffer_text(page, ":\n");

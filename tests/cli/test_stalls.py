@@ -149,6 +149,11 @@ class Shaders(Case):
                 self.write("other.log", text)
                 self.assertEqual(self.listing("other.log"), clean)
 
+    def test_an_address_whose_line_is_garbled_gets_no_instruction(self):
+        self.write("app.log", DUMP.replace("0x00000108", "50%...0x00000108").replace("\n\nD", "\n0x00000118: nop;\nD"))
+        rows = self.table("stalls", "oatrace.oat", "--by", "instruction", "--shaders", "app.log")
+        self.assertEqual([rows[1][key] for key in ("offset", "shader", "instruction")], ["0x00000108", VS, ""])
+
     def test_a_folder_is_searched_and_its_other_files_are_passed_over(self):
         first, second = DUMP.split("\nDumping shader asm for FS")
         self.write("dumps/a.txt", first)

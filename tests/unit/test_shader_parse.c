@@ -51,6 +51,12 @@ TEST(log_lines_that_begin_with_an_address_are_not_instructions)
 	      "FS SIMD8 0x1@40+30 0:a 10:b 20:c");
 }
 
+TEST(log_lines_within_an_instruction_or_after_the_last_are_left_out)
+{
+	check(HEADING "0x40: send\n  at frame 12\n  urb;\n0x50: b;\nBacktrace:\n0x60: main+0x10",
+	      "FS SIMD8 0x1@40+20 0:send urb 10:b");
+}
+
 TEST(a_dump_with_lines_missing_keeps_the_rest)
 {
 	check(HEADING "0x40: a;\n0x80: b;\n0x90: c;\n0x200: d;\n" HEADING HEADING "0x1000: e;",
@@ -126,6 +132,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_shader_ends_with_its_last_instruction_which_may_be_compacted),
 		cmocka_unit_test(log_lines_that_begin_with_an_address_are_not_instructions),
+		cmocka_unit_test(log_lines_within_an_instruction_or_after_the_last_are_left_out),
 		cmocka_unit_test(a_dump_with_lines_missing_keeps_the_rest),
 		cmocka_unit_test(a_map_must_be_mostly_entries),
 		cmocka_unit_test(long_text_is_cut_off),
