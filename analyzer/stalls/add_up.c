@@ -19,6 +19,7 @@ struct range {
 struct load {
 	const struct oat_entry *entry;
 	const struct oat_stall_source *source;
+	uint64_t before; /* the end of the stream's previous entry */
 	struct oat_stall_frame frame;
 	bool chosen[OAT_STALL_FRAME_READS];
 	bool is_summed;
@@ -29,6 +30,7 @@ struct adder {
 	struct oat_profile *profile;
 	OAT_ARRAY(struct range) ranges; /* of the marker; in order and apart */
 	size_t next_entry;
+	uint64_t ends[OAT_MAX_STREAMS]; /* of each series so far */
 	uint64_t intervals;
 	struct load loads[MOST_THREADS];
 };
@@ -145,7 +147,12 @@ static enum oatrace_status fetch(struct oat_job *job, struct oatrace_error *err)
 	while (!is_found && adder->next_entry < file->index.entries.count) {
 		load->entry = &file->index.entries.items[adder->next_entry++];
 		load->source = oat_stall_source_of(&adder->profile->sources, load->entry);
-		is_found = load->source && is_chosen(adder, load->source, load->entry->begin, load->entry->end);
+		if (!load->source)
+			continue;
+		load->before = adder->ends[load->entry->series];
+		adder->ends[load->entry->series] = load->entry->end;
+		is_found = is_chosen(adder, load->source, oat_earliest(load->before, load->entry->begin),
+				     load->entry->end);
 	}
 	if (file->options.progress)
 		file->options.progress(file->options.user, is_found ? load->entry->offset : file->input.size,
@@ -199,12 +206,27 @@ static void count_reads(struct adder *adder, const struct load *load)
 	}
 }
 
+static void count_loss(struct oat_profile *profile, const struct oat_stall_source *source, struct oat_stall_loss loss)
+{
+	uint64_t from = oat_stall_time(source, loss.begin), to = oat_stall_time(source, loss.end);
+
+	profile->damage_from_ns = profile->totals.damaged ? OAT_MIN(profile->damage_from_ns, from) : from;
+	profile->damage_to_ns = OAT_MAX(profile->damage_to_ns, to);
+	profile->totals.damaged_ns += loss.end - loss.begin;
+	profile->totals.damaged++;
+	profile->totals.drops++;
+}
+
 static enum oatrace_status merge(struct oat_job *job, struct oatrace_error *err)
 {
 	struct adder *adder = job->user;
 	const struct load *load = &adder->loads[job->thread];
+	struct oat_stall_loss loss =
+		oat_stall_loss_at(load->entry, load->is_summed ? &load->frame : NULL, load->before);
 
-	if (!load->is_summed)
+	if (loss.end && is_chosen(adder, load->source, loss.begin, loss.end))
+		count_loss(adder->profile, load->source, loss);
+	if (loss.is_whole_frame)
 		return OATRACE_OK;
 	count_reads(adder, load);
 	return oat_stall_sums_add(&adder->profile->sums, &load->part, err);

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* The streams of a recording do not start or stop at quite the same moment. */
+#define LEAST_SLACK_NS (OAT_NS_PER_S / 100)
+
 static enum oatrace_status choose_sources(struct oat_profile *profile, struct oatrace_error *err)
 {
 	const struct oatrace_stall_options *options = &profile->options;
@@ -78,7 +81,7 @@ enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct o
 	OAT_TRY(oat_profile_make(profile, file, &chosen, err));
 	if (!profile->totals.samples)
 		oat_note(&options->notes, "there are no stall samples to export");
-	oat_profile_note_drops(profile);
+	oat_profile_tell_losses(profile, &options->notes);
 	return OATRACE_OK;
 }
 
@@ -91,12 +94,44 @@ void oat_profile_free(struct oat_profile *profile)
 	free(profile->sites.items);
 }
 
-void oat_profile_note_drops(const struct oat_profile *profile)
+/* A ring keeps less of the stalls than of the reports, and a window can reach past both. */
+static bool tell_span(const struct oat_profile *profile, const struct oatrace_notes *notes)
 {
-	if (profile->totals.drops)
-		oat_note(&profile->options.notes,
-			 "the kernel dropped stall records %" PRIu64 " time%s, so the counts are too low",
-			 profile->totals.drops, profile->totals.drops == 1 ? "" : "s");
+	const struct oatrace_stall_options *options = &profile->options;
+	uint64_t slack = OAT_MAX(2 * profile->totals.most_read_ns, LEAST_SLACK_NS);
+
+	for (size_t i = 0; i < profile->sources.count; i++) {
+		const struct oat_stall_source *source = &profile->sources.items[i];
+		uint64_t first = oat_stall_time(source, source->total.begin),
+			 last = oat_stall_time(source, source->total.end);
+		uint64_t to = options->to_ns ?: OAT_MAX(source->reports_end_ns, last);
+
+		if (first <= options->from_ns + slack && to <= last + slack && options->from_ns <= last)
+			continue;
+		oat_note(notes, "the stall records cover only the time from %s to %s, which is not the whole %s",
+			 oatrace_time_phrase(first).text, oatrace_time_phrase(last).text,
+			 options->from_ns || options->to_ns ? "window" : "recording");
+		return true;
+	}
+	return false;
+}
+
+bool oat_profile_tell_losses(const struct oat_profile *profile, const struct oatrace_notes *notes)
+{
+	const struct oatrace_stall_totals *totals = &profile->totals;
+	uint64_t dropped = totals->drops - totals->damaged;
+
+	if (dropped)
+		oat_note(notes,
+			 "the kernel dropped stall records %" PRIu64
+			 " time%s, so counts are too low; try a larger --stall-rate",
+			 dropped, dropped == 1 ? "" : "s");
+	if (totals->damaged)
+		oat_note(notes, "damage to the file took %s of stall records between %s and %s, so counts are too low",
+			 oatrace_time_phrase(totals->damaged_ns).text,
+			 oatrace_time_phrase(profile->damage_from_ns).text,
+			 oatrace_time_phrase(profile->damage_to_ns).text);
+	return tell_span(profile, notes) || totals->drops;
 }
 
 /* Appends the hottest of some sites, and of equals the earlier. */

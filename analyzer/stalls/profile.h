@@ -32,7 +32,8 @@ struct oat_profile {
 	oat_stall_sources sources; /* those that were chosen */
 	bool has_reason[OAT_REASONS];
 	uint64_t address_mask;
-	uint64_t duration_ns; /* that the chosen reads cover, added up over the streams */
+	uint64_t duration_ns;		       /* that the chosen reads cover, added up over the streams */
+	uint64_t damage_from_ns, damage_to_ns; /* around all of totals.damaged */
 
 	struct oat_stall_sums sums;
 	struct oat_stall_row total;
@@ -49,7 +50,7 @@ enum oatrace_status oat_profile_make(struct oat_profile *profile, struct oatrace
 				     const struct oatrace_stall_options *options, struct oatrace_error *err);
 void oat_profile_free(struct oat_profile *profile);
 
-/* The same for what a conversion chooses. Drops are noted. */
+/* The same for what a conversion chooses. Losses are noted. */
 enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct oatrace_file *file,
 					   const struct oatrace_convert_options *options, struct oatrace_error *err);
 
@@ -57,8 +58,8 @@ enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct o
 enum oatrace_status oat_profile_add_up(struct oat_profile *profile, struct oatrace_error *err);
 enum oatrace_status oat_profile_locate(struct oat_profile *profile, struct oatrace_error *err);
 
-/* For results that have no room to say so themselves. */
-void oat_profile_note_drops(const struct oat_profile *profile);
+/* Tells each way in which records are missing from what was asked for, and returns whether there is any. */
+bool oat_profile_tell_losses(const struct oat_profile *profile, const struct oatrace_notes *notes);
 
 /* Both append to `out`, and are false without memory. */
 bool oat_sites_hottest(const struct oat_profile *profile, uint64_t most, oat_sites *out);

@@ -229,6 +229,11 @@ void oat_put_stall_listing(struct oat_buffer *page, const struct oat_profile *pr
 	free(listed.items);
 }
 
+static void put_loss(void *page, const char *text)
+{
+	oat_buffer_printf(page, "Losses   %s\n", text);
+}
+
 void oat_put_stall_caveats(struct oat_buffer *page, const struct oat_profile *profile)
 {
 	const struct oatrace_stall_totals *totals = &profile->totals;
@@ -242,12 +247,7 @@ void oat_put_stall_caveats(struct oat_buffer *page, const struct oat_profile *pr
 		oat_buffer_printf(page, ", and %.2f%% where shaders overlap",
 				  oat_profile_share(profile, totals->ambiguous));
 	oat_buffer_text(page, totals->samples ? "\n" : "");
-	if (totals->drops)
-		oat_buffer_printf(page,
-				  "Losses   the kernel dropped records %" PRIu64
-				  " time%s, so counts are too low; try a larger --stall-rate\n",
-				  totals->drops, plural(totals->drops));
-	else
+	if (!oat_profile_tell_losses(profile, &(struct oatrace_notes){ put_loss, page }))
 		oat_buffer_text(page, "Losses   no records were dropped\n");
 	oat_buffer_text(page, "Timing   a record has only the time of its read");
 	if (totals->most_read_ns)

@@ -30,6 +30,12 @@ static enum oatrace_status find_clock(struct oat_stall_source *source, struct oa
 		free(source->clock.points);
 		source->clock = oat_clock_of(stream, correlations.items, correlations.count);
 		OAT_TRY(status);
+		const struct oat_label *total =
+			oat_index_total(&file->index, OATRACE__LABEL__KIND__REPORTS, (uint32_t)index);
+
+		if (total && source->clock.count)
+			source->reports_end_ns =
+				oat_ticks_to_ns(stream, total->end - OAT_MIN(source->origin, total->end));
 	}
 	return OATRACE_OK;
 }
@@ -149,6 +155,21 @@ enum oatrace_status oat_stall_source_load(const struct oat_stall_source *source,
 	return memcmp(&frame->stream, &source->stream, sizeof source->stream)
 		       ? oat_file_survive(file, entry, cause.status, &cause, err)
 		       : OATRACE_OK;
+}
+
+struct oat_stall_loss oat_stall_loss_at(const struct oat_entry *entry, const struct oat_stall_frame *frame,
+					uint64_t before)
+{
+	if (!frame)
+		return (struct oat_stall_loss){ OAT_MIN(before ?: entry->begin, entry->end), entry->end, true };
+	const struct oat_stall_read *first = frame->reads.items;
+	uint64_t previous = frame->continues ? first->cpu_ns : frame->previous_ns;
+
+	if (frame->reads.count == 1 && !first->count && first->status == OATRACE_STALLS_DAMAGED)
+		return (struct oat_stall_loss){ oat_earliest(oat_earliest(before, previous), first->cpu_ns),
+						first->cpu_ns, true };
+	return before && previous > before ? (struct oat_stall_loss){ before, previous, false }
+					   : (struct oat_stall_loss){ 0 };
 }
 
 uint64_t oat_stall_time(const struct oat_stall_source *source, uint64_t cpu_ns)

@@ -8,8 +8,9 @@
 struct oat_stall_source {
 	struct oat_label total; /* its series is the stream's */
 	struct oat_stall_stream stream;
-	struct oat_clock clock; /* without points where the pass has no reports */
-	uint64_t origin;	/* in the clock's ticks, or else in CPU time */
+	struct oat_clock clock;	 /* without points where the pass has no reports */
+	uint64_t origin;	 /* in the clock's ticks, or else in CPU time */
+	uint64_t reports_end_ns; /* of the clock's stream; 0 without one */
 };
 
 typedef OAT_ARRAY(struct oat_stall_source) oat_stall_sources;
@@ -30,6 +31,19 @@ enum oatrace_status oat_stall_source_at(const oat_stall_sources *sources, const 
 enum oatrace_status oat_stall_source_load(const struct oat_stall_source *source, struct oat_stall_frame *frame,
 					  struct oatrace_file *file, const struct oat_entry *entry,
 					  struct oatrace_error *err);
+
+/* CPU times between which damage took the records. */
+struct oat_stall_loss {
+	uint64_t begin, end; /* 0 if it took none */
+	bool is_whole_frame;
+};
+
+/*
+ * Finds a frame that is damaged (`frame` is NULL), one that a repair put in place of such, or a hole before the frame.
+ * `before` is the end of the stream's previous entry, or 0.
+ */
+struct oat_stall_loss oat_stall_loss_at(const struct oat_entry *entry, const struct oat_stall_frame *frame,
+					uint64_t before);
 
 /* It never runs backwards, and whatever came before the origin is at 0. */
 uint64_t oat_stall_time(const struct oat_stall_source *source, uint64_t cpu_ns);

@@ -70,6 +70,7 @@ static enum oatrace_status close_table(struct oatrace_table *table, const struct
 		      { "unknown_samples", totals->unknown, true },
 		      { "ambiguous_samples", totals->ambiguous, true },
 		      { "drops", totals->drops, true },
+		      { "damaged_ns", totals->damaged_ns, true },
 		      { "mean_read_ns", totals->mean_read_ns, totals->most_read_ns },
 		      { "most_read_ns", totals->most_read_ns, totals->most_read_ns } };
 
@@ -203,7 +204,7 @@ enum oatrace_status oatrace_stalls(struct oatrace_file *file, const struct oatra
 	if (status == OATRACE_OK)
 		status = (is_text ? write_text : write_table)(&profile, view, output, err);
 	if (status == OATRACE_OK && !is_text)
-		oat_profile_note_drops(&profile);
+		oat_profile_tell_losses(&profile, &profile.options.notes);
 	if (status == OATRACE_OK && totals) {
 		profile.totals.size = OAT_MIN(totals->size, sizeof *totals);
 		memcpy(totals, &profile.totals, profile.totals.size);

@@ -88,20 +88,46 @@ static enum oatrace_status rewrite(struct walk *walk, const struct oat_stall_sou
 	return status;
 }
 
+static enum oatrace_status write_loss(const struct oat_stall_copy *copy, const struct oat_stall_source *source,
+				      struct oat_stall_loss loss, struct oatrace_error *err)
+{
+	struct oat_stall_writer writer = { copy->writer, source->total.series, source->stream,
+					   .previous_ns = loss.begin };
+	enum oatrace_status status = oat_stall_writer_add(
+		&writer, (struct oat_stall_read){ loss.end, 0, OATRACE_STALLS_DAMAGED }, NULL, err);
+
+	if (status == OATRACE_OK)
+		status = oat_stall_writer_flush(&writer, err);
+	oat_stall_writer_free(&writer);
+	return status;
+}
+
 /* Even a frame that is kept as it is gets decoded, so that a repair leaves no damage. */
 static enum oatrace_status copy_frame(struct walk *walk, const struct oat_stall_source *source,
 				      const struct oat_entry *entry, struct oatrace_error *err)
 {
 	const struct oat_stall_copy *copy = walk->copy;
 	const struct oat_frame *stored = &walk->frame.frame;
-	const uint8_t *records;
+	const uint8_t *records = NULL;
+	uint64_t before = walk->ends[entry->series];
 	size_t kept = 0;
 
+	walk->ends[entry->series] = entry->end;
 	if (!oat_stall_source_is_chosen(source, walk->file, copy->options->device, copy->options->pass) ||
-	    !is_in_window(copy, source, entry->begin, entry->end))
+	    !is_in_window(copy, source, oat_earliest(before, entry->begin), entry->end))
 		return OATRACE_OK;
-	OAT_TRY(oat_stall_source_load(source, &walk->frame, walk->file, entry, err));
-	OAT_TRY(oat_stall_frame_records(&walk->frame, &records, err));
+	enum oatrace_status status = oat_stall_source_load(source, &walk->frame, walk->file, entry, err);
+
+	if (status == OATRACE_OK)
+		status = oat_stall_frame_records(&walk->frame, &records, err);
+	if (status > OATRACE_END)
+		return status;
+	struct oat_stall_loss loss = oat_stall_loss_at(entry, status == OATRACE_OK ? &walk->frame : NULL, before);
+
+	if (loss.end && is_in_window(copy, source, loss.begin, loss.end))
+		OAT_TRY(write_loss(copy, source, loss, err));
+	if (loss.is_whole_frame)
+		return OATRACE_OK;
 	for (size_t i = 0; i < walk->frame.reads.count; i++) {
 		uint64_t cpu_ns = walk->frame.reads.items[i].cpu_ns;
 

@@ -29,8 +29,9 @@ struct oatrace_stall_totals {
 	uint64_t samples;		     /* all counts added up, those of active threads included */
 	uint64_t unknown, ambiguous;	     /* samples at addresses that no shader covers, or more than one */
 	uint64_t shaders;		     /* how many are known */
-	uint64_t drops;			     /* times that the kernel lost records; it does not say how many */
+	uint64_t drops;			     /* times that records were lost, of which the number is not known */
 	uint64_t mean_read_ns, most_read_ns; /* from one read to the next; 0 if there were no two */
+	uint64_t damaged, damaged_ns;	     /* the drops that are due to damage to a file, and how long they lasted */
 };
 
 /*
@@ -72,6 +73,7 @@ OATRACE_API enum oatrace_status oatrace_stall_stream(struct oatrace_file *file, 
 enum oatrace_stall_status {
 	OATRACE_STALLS_DROPPED = 1, /* a buffer in the GPU was full */
 	OATRACE_STALLS_RESET = 2,   /* the GPU was reset, and what it had not handed over is lost */
+	OATRACE_STALLS_DAMAGED = 4, /* the records since the read before were in a damaged part of a repaired file */
 };
 
 struct oatrace_stall_reader;

@@ -120,6 +120,28 @@ class Views(Case):
         self.oatrace("convert", "oatrace.oat", "-o", "repaired.oat", status=3)
         self.assertEqual(self.counts(file="repaired.oat"), {(8, "sbid"): 1 << 17})
 
+    def test_the_time_that_damage_took_is_stated_even_after_a_repair(self):
+        # Three frames, of two reads each.
+        self.pack(self.run_program(harness.program("stall_generate"), 3 << 17, 3000, text=False).stdout, 1 << 16)
+        damaged = bytearray((self.dir / "oatrace.oat").read_bytes())
+        damaged[len(damaged) // 2] ^= 1
+        for name, data in ("indexed", damaged), ("without an index", damaged[:-40]):
+            self.write("oatrace.oat", bytes(data))
+            self.oatrace("convert", "oatrace.oat", "-o", "repaired.oat", status=3)
+            self.oatrace("verify", "repaired.oat")
+            for file, status in ("oatrace.oat", 3), ("repaired.oat", 0):
+                with self.subTest(name, file=file):
+                    screen = self.stalls(file=file, status=status)
+                    self.assertIn("took 2 ms of stall records between 2 ms and 4 ms", screen)
+                    self.assertNotIn("dropped", screen)
+                    facts = self.json("stalls", file, "--from", "2.2ms", "--to", "2.8ms", status=status)
+                    self.assertEqual((facts["drops"], facts["damaged_ns"]), (1, 2_000_000))
+            self.assertEqual(self.json("stalls", "repaired.oat", "--from", "4.5ms")["drops"], 0)
+
+    def test_records_that_cover_less_than_the_window_say_so(self):
+        self.assertRegex(self.stalls("--to", "1s"), "cover only the time from .* to 3 ms, which is not the whole")
+        self.assertNotIn("cover only", self.stalls())
+
     def test_requests_that_make_no_sense_say_why(self):
         self.record("-g bmg", "-t 5ms -o plain.oat")
         self.assertIn("record --eu-stall", self.refused("stalls", "plain.oat"))
