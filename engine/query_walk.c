@@ -43,6 +43,11 @@ static void pass_stamps(struct oat_walk *walk, const struct oat_block *block)
 	}
 }
 
+static bool is_zero(const uint8_t *bytes, size_t size)
+{
+	return !*bytes && !memcmp(bytes, bytes + 1, size - 1);
+}
+
 /* A block gives the time of a gap's last report only, so those of the others are counted back from it. */
 static void time_gap_row(struct oat_walk *walk, const struct oat_block *block, const struct oat_break *gap)
 {
@@ -57,9 +62,15 @@ static void time_gap_row(struct oat_walk *walk, const struct oat_block *block, c
 		walk->gap_rest -= step;
 	}
 	row->end = gap->resume - OAT_MIN(walk->gap_rest, gap->resume - row->start);
+	bool may_lack_switches = walk->may_lack_reports && walk->layout->rule == OAT_BY_OWN_REPORTS;
+
+	/* No query reaches back across the opening row, so a loss in it is no worse than one between two reports. */
+	row->is_first = !walk->at && is_zero(row->before, walk->stream->layout.size);
 	if (walk->has_lost_buffer)
 		row->fault = OAT_QUERY_BUFFER_LOST;
-	else if (walk->may_lack_reports && walk->layout->rule == OAT_BY_OWN_REPORTS)
+	else if (may_lack_switches && row->is_first)
+		row->is_bridged = true;
+	else if (may_lack_switches)
 		row->fault = OAT_QUERY_REPORTS_LOST;
 	walk->has_lost_buffer = false;
 }
@@ -84,11 +95,6 @@ static void load_row(struct oat_walk *walk, const struct oat_block *block, uint6
 		time_gap_row(walk, block, &breaks[walk->next_break]);
 }
 
-static bool is_zero(const uint8_t *bytes, size_t size)
-{
-	return !*bytes && !memcmp(bytes, bytes + 1, size - 1);
-}
-
 static void enter_block(struct oat_walk *walk, const struct oat_block *block)
 {
 	size_t size = walk->stream->layout.size;
@@ -101,7 +107,6 @@ static void enter_block(struct oat_walk *walk, const struct oat_block *block)
 	memcpy(walk->reports, block->previous, size);
 	oat_block_store(block, walk->reports + size);
 	load_row(walk, block, block->start);
-	walk->row.is_first = walk->row.is_gap && is_zero(block->previous, size);
 	if (block->start != walk->passed) {
 		walk->resumed = block->start;
 		walk->counts.faults++;

@@ -219,6 +219,10 @@ class Faults(Case):
         for row in rows_of(self.replay("-c", "A0").stdout):
             self.assertEqual(int(row["A0"]), self.truth[row["query"]]["counters"]["A0"])
 
+    def test_a_lost_report_fails_no_query_that_began_before_the_first_report(self):
+        rows = self.record("sklgt2 --fault report-lost@10ms")
+        self.assertEqual([row["query"] for row in rows if int(row["query"]) <= 3 and not has_values(row)], [])
+
     def test_a_suspend_fails_the_queries_under_way(self):
         for gpu in "sklgt2", "bmg":
             self.assert_some_fail(self.record(gpu + " --speed 4 --fault suspend@1200ms", *self.LONG), "clock jumped")
