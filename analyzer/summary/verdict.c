@@ -323,6 +323,7 @@ static void explain_doubt(const struct trial *trial, const struct oat_judge *jud
 	struct oatrace_verdict *verdict = trial->verdict;
 	unsigned needed = 0;
 	char suspects[120] = "";
+	bool is_built_in = !strcmp(subject->stream->set.source, "built-in");
 
 	for (const struct oat_rule *rule = oat_rules; rule->sentence; rule++) {
 		if (rule->bottleneck != OATRACE_TOO_SHORT && is_open(trial, rule)) {
@@ -331,17 +332,16 @@ static void explain_doubt(const struct trial *trial, const struct oat_judge *jud
 		}
 	}
 	prescribe(trial, judge, subject, needed);
-	if (judge->lacks_meanings)
-		APPEND(verdict->sentence, "%s",
-		       trial->platform ? "The metric set is not defined here: run oatrace-fetch-metrics."
-				       : "The GPU is not known, so its counters have no meaning yet.");
+	if (!trial->platform && (judge->lacks_meanings || is_built_in))
+		APPEND(verdict->sentence, "The GPU is not known, so its counters have no meaning yet. If it is like a "
+					  "known one, record with --platform NAME.");
+	else if (judge->lacks_meanings)
+		APPEND(verdict->sentence, "The metric set is not defined here: run oatrace-fetch-metrics.");
 	else if (*verdict->lacking && !*verdict->command)
 		APPEND(verdict->sentence, "Not ruled out: %s. This GPU does not count what would tell.", suspects);
 	else if (*verdict->lacking)
 		APPEND(verdict->sentence, "Not ruled out: %s.%s", suspects,
-		       strcmp(subject->stream->set.source, "built-in")
-			       ? ""
-			       : " Run oatrace-fetch-metrics once, for Intel's sets.");
+		       is_built_in ? " Run oatrace-fetch-metrics once, for Intel's sets." : "");
 	else if (trial->found & OAT_FEW_THREADS)
 		APPEND(verdict->sentence, "This GPU has no counter that tells low occupancy from fixed function.");
 	else if (trial->found & OAT_WAITING)

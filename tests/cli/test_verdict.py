@@ -118,6 +118,10 @@ class Scenarios(steady.Case):
     def test_render_basic_names_each_scenario_or_the_command_that_does(self):
         self.assert_named("RenderBasic", ["sklgt2", "tglgt2", "mtlgt2", "bmg"], ["fixed-function", ("bmg", "sampler")])
 
+    def test_an_unknown_gpu_is_called_so(self):
+        self.assertRegex(self.judge("tglgt2", "underused --machine pci-id=0x9aff")["verdict_reason"],
+                         "GPU is not known.*--platform NAME.$")
+
     def test_compute_basic_does_too(self):
         self.assert_named("ComputeBasic", ["sklgt2", "tglgt2", "bmg"], ["fixed-function", "sampler"])
 
