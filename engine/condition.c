@@ -71,10 +71,36 @@ static bool is_relative(const struct oat_term *term)
 	return term->kind == OAT_TERM_NUMBER && term->is_signed && !strcmp(term->text, "%");
 }
 
+static bool has_rate(const struct oatrace_column *column)
+{
+	static const char *const ratios[] = { "percent", "hz", "mhz", "gbps" };
+	bool is_count = !column->is_key && strcasecmp(column->name, OAT_RATE_DIVISOR);
+
+	for (size_t i = 0; column->unit && i < OAT_COUNT(ratios); i++)
+		is_count &= strcasecmp(column->unit, ratios[i]) != 0;
+	return is_count;
+}
+
+static bool is_of_another_pass(const struct oatrace_column *a, const struct oatrace_column *b)
+{
+	return a->source && b->source && strcmp(a->source, b->source);
+}
+
 static enum oatrace_status bind_units(struct binder *binder, struct oat_term *term)
 {
 	const char *unit = binder->subject && binder->subject->unit ? binder->subject->unit : "";
 
+	if (term->lacks_total || (term->op == OAT_PER_SECOND && !(binder->subject && has_rate(binder->subject))))
+		return oat_bad_condition(binder->condition, term->at, binder->err,
+					 "a number with /s must stand alone on its side, with a count on the other");
+	if (term->op == OAT_PER_SECOND && is_of_another_pass(binder->subject, &binder->columns[term->right->column]))
+		return oat_bad_condition(binder->condition, term->at, binder->err,
+					 "%s is of %s, which took a time of its own; choose that with --pass",
+					 binder->subject->name, binder->subject->source);
+	if (is_relative(term) && !binder->condition->allows_changes)
+		return oat_bad_condition(
+			binder->condition, term->at, binder->err,
+			"a signed percentage is a change, which only 'oatrace diff' can test; leave out the sign");
 	if (term->left) {
 		OAT_TRY(bind_units(binder, term->left));
 		return bind_units(binder, term->right);
@@ -104,6 +130,26 @@ static enum oatrace_status bind(struct binder *binder, struct oat_term *term)
 	return term->right ? bind(binder, term->right) : OATRACE_OK;
 }
 
+void oat_condition_allow_changes(struct oat_condition *condition)
+{
+	condition->allows_changes = true;
+}
+
+static void drop_divisions(struct oat_term *term)
+{
+	if (term && term->op == OAT_PER_SECOND) {
+		*term = *term->left;
+	} else if (term) {
+		drop_divisions(term->left);
+		drop_divisions(term->right);
+	}
+}
+
+void oat_condition_take_rates(struct oat_condition *condition)
+{
+	drop_divisions(condition->root);
+}
+
 enum oatrace_status oat_condition_bind(struct oat_condition *condition, const struct oatrace_column *columns,
 				       size_t count, struct oatrace_error *err)
 {
@@ -118,6 +164,8 @@ double oat_term_value(const struct oat_term *term, const struct oatrace_cell *ce
 		return cells[term->column].known ? oat_cell_value(term->type, cells[term->column]) : NAN;
 	double a = oat_term_value(term->left, cells), b = oat_term_value(term->right, cells);
 
+	if (term->op == OAT_PER_SECOND)
+		b /= 1e9;
 	return term->op == '+' ? a + b : term->op == '-' ? a - b : term->op == '*' ? a * b : b != 0 ? a / b : NAN;
 }
 

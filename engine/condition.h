@@ -19,6 +19,12 @@ void oat_condition_free(struct oat_condition *condition); /* accepts NULL */
 const char *oat_condition_name(const struct oat_condition *condition, size_t index);
 bool oat_condition_names(const struct oat_condition *condition, const char *name); /* in any letter case */
 
+/* Call it before binding, which otherwise refuses a signed percentage. */
+void oat_condition_allow_changes(struct oat_condition *condition);
+
+/* Says that the cells hold counts per second already, so that "/s" divides nothing. */
+void oat_condition_take_rates(struct oat_condition *condition);
+
 /* Finds the names among the columns, in any letter case, and checks types and units. Do this once, before testing. */
 enum oatrace_status oat_condition_bind(struct oat_condition *condition, const struct oatrace_column *columns,
 				       size_t count, struct oatrace_error *err);

@@ -147,7 +147,11 @@ static enum oatrace_status parse_number(struct parser *parser, struct oat_term *
 	/* A unit may stand apart from its number. */
 	if (!take(&ahead, "and") && !take(&ahead, "or"))
 		place(parser);
-	return take_text(parser, *parser->next == '%' ? 1 : word_length(parser->next), &term->text);
+	OAT_TRY(take_text(parser, *parser->next == '%' ? 1 : word_length(parser->next), &term->text));
+	ahead = *parser;
+	term->lacks_total = take(&ahead, "/") && take(&ahead, "s");
+	parser->next = term->lacks_total ? ahead.next : parser->next;
+	return OATRACE_OK;
 }
 
 static enum oatrace_status parse_word(struct parser *parser, struct oat_term *term)
@@ -223,6 +227,20 @@ static enum oatrace_status parse_negation(struct parser *parser, size_t at, stru
 	return is_logical(term.left) ? new_term(parser, term, out) : expected(parser, "a comparison, such as > 50");
 }
 
+/* A side that is compared with a number per second becomes a rate. */
+static enum oatrace_status match_rate(struct parser *parser, struct oat_term **side, struct oat_term *number)
+{
+	struct oat_term rate = { .kind = OAT_TERM_ARITHMETIC, .op = OAT_PER_SECOND, .at = number->at, .left = *side };
+	struct oat_term time = { .kind = OAT_TERM_NAME, .at = number->at, .text = OAT_RATE_DIVISOR };
+
+	if (!number->lacks_total)
+		return OATRACE_OK;
+	number->lacks_total = false;
+	OAT_TRY(new_term(parser, time, &rate.right));
+	OAT_TRY(new_term(parser, rate, side));
+	return OAT_PUSH(parser->condition->names, time.text) ? OATRACE_OK : oat_no_memory(parser->err);
+}
+
 static enum oatrace_status parse(struct parser *parser, enum level level, struct oat_term **out)
 {
 	size_t start = place(parser);
@@ -244,6 +262,10 @@ static enum oatrace_status parse(struct parser *parser, enum level level, struct
 			return oat_bad_condition(parser->condition, term.at, parser->err, "'%s' needs %s on each side",
 						 infix->spelling,
 						 level < COMPARE ? "a comparison" : "a value, not a comparison,");
+		if (level == COMPARE) {
+			OAT_TRY(match_rate(parser, &term.left, term.right));
+			OAT_TRY(match_rate(parser, &term.right, term.left));
+		}
 		OAT_TRY(new_term(parser, term, out));
 		infix = infixes;
 	}

@@ -9,7 +9,7 @@ enum oat_term_kind {
 	OAT_TERM_NUMBER,
 	OAT_TERM_TEXT,
 	OAT_TERM_NAME,
-	OAT_TERM_ARITHMETIC, /* op is one of + - * / */
+	OAT_TERM_ARITHMETIC, /* op is one of + - * /, or OAT_PER_SECOND */
 	OAT_TERM_COMPARISON, /* op is a mask of the outcomes that satisfy it */
 	OAT_TERM_NOT,
 	OAT_TERM_AND,
@@ -17,6 +17,11 @@ enum oat_term_kind {
 };
 
 enum { OAT_BELOW = 1, OAT_SAME = 2, OAT_ABOVE = 4 };
+
+/* The left side for each second of the right, which is in nanoseconds. */
+enum { OAT_PER_SECOND = 's' };
+
+#define OAT_RATE_DIVISOR "GpuTime"
 
 struct oat_term {
 	enum oat_term_kind kind;
@@ -26,6 +31,7 @@ struct oat_term {
 	const char *text; /* a name, a quoted text, or a number's unit */
 	double number;
 	bool is_signed;
+	bool lacks_total; /* a number with "/s" that is not a whole side of a comparison */
 
 	/* Set by binding. */
 	double scale; /* from a number's unit to that of the column that it is compared with */
@@ -38,6 +44,7 @@ struct oat_condition {
 	const char *text;
 	struct oat_term *root;
 	OAT_ARRAY(const char *) names;
+	bool allows_changes;
 };
 
 OAT_PRINTF(4)

@@ -18,35 +18,66 @@ bool oat_choice_add(struct oat_choice *choice, struct oatrace_column column)
 	return kept.name && kept.unit && OAT_PUSH(choice->columns, kept);
 }
 
+/* Free the outline even after a failure. */
 static enum oatrace_status add_outline(struct oat_choice *choice, struct oatrace_file *file,
 				       const struct oatrace_report_options *options, bool is_for_people,
-				       struct oatrace_error *err)
+				       struct oat_outline *outline, struct oatrace_error *err)
 {
-	struct oat_outline outline;
-	enum oatrace_status status = oat_outline_make(&outline, &file, 1, options, is_for_people, err);
+	OAT_TRY(oat_outline_make(outline, &file, 1, options, is_for_people, err));
+	for (size_t i = outline->key_count; i < outline->columns.count; i++) {
+		if (!oat_choice_add(choice, outline->columns.items[i]))
+			return oat_no_memory(err);
+	}
+	return OATRACE_OK;
+}
 
-	for (size_t i = outline.key_count; status == OATRACE_OK && i < outline.columns.count; i++)
-		status = oat_choice_add(choice, outline.columns.items[i]) ? OATRACE_OK : oat_no_memory(err);
-	oat_outline_free(&outline);
+/* Adds the counters that a condition names. Any other name is one of the outline's keys. */
+static enum oatrace_status add_named(struct oat_choice *choice, struct oatrace_file *file,
+				     const struct oat_outline *outline, size_t index, struct oatrace_error *err)
+{
+	struct oatrace_report_options one = outline->options;
+	enum oatrace_status status = OATRACE_OK;
+
+	for (size_t i = 0; status == OATRACE_OK && (one.counters = oat_condition_name(choice->conditions[index], i));
+	     i++) {
+		struct oat_outline named;
+
+		if (oat_find_column(outline->columns.items, outline->columns.count, one.counters) >= 0)
+			continue;
+		status = add_outline(choice, file, &one, false, &named, err);
+		oat_outline_free(&named);
+	}
+	if (status == OATRACE_ERR_ARGUMENT)
+		oat_error_at(err, "in '%s'", choice->texts[index]);
 	return status;
+}
+
+static enum oatrace_status add_conditions(struct oat_choice *choice, struct oatrace_file *file,
+					  const struct oat_outline *outline, struct oatrace_error *err)
+{
+	for (size_t i = 0; choice->texts && choice->texts[i]; i++) {
+		if (i == OAT_MAX_CONDITIONS)
+			return oat_fail(err, OATRACE_ERR_LIMIT,
+					"there are more than %d conditions; join some with 'and'", OAT_MAX_CONDITIONS);
+		OAT_TRY(oat_condition_parse(choice->texts[i], &choice->conditions[i], err));
+		choice->condition_count++;
+		OAT_TRY(add_named(choice, file, outline, i, err));
+	}
+	return OATRACE_OK;
 }
 
 enum oatrace_status oat_choose(struct oat_choice *choice, struct oatrace_file *file,
 			       const struct oatrace_report_options *options, bool is_for_people,
 			       const char *const *conditions, struct oatrace_error *err)
 {
-	struct oatrace_report_options one = *options;
+	struct oat_outline outline;
+	enum oatrace_status status = add_outline(choice, file, options, is_for_people, &outline, err);
 
-	OAT_TRY(add_outline(choice, file, options, is_for_people, err));
-	for (choice->texts = conditions; conditions && (one.where = *conditions); conditions++) {
-		if (choice->condition_count == OAT_MAX_CONDITIONS)
-			return oat_fail(err, OATRACE_ERR_LIMIT,
-					"there are more than %d conditions; join some with 'and'", OAT_MAX_CONDITIONS);
-		OAT_TRY(oat_condition_parse(one.where, &choice->conditions[choice->condition_count], err));
-		choice->condition_count++;
-		OAT_TRY(add_outline(choice, file, &one, is_for_people, err));
-	}
-	return OATRACE_OK;
+	choice->texts = conditions;
+	if (status == OATRACE_OK)
+		status = add_conditions(choice, file, &outline, err);
+	oat_outline_free(&outline);
+	return status;
 }
 
 enum oatrace_status oat_choice_bind(struct oat_choice *choice, const struct oatrace_column *columns, size_t count,

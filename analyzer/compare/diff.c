@@ -150,6 +150,8 @@ static enum oatrace_status find_failures(struct oat_diff *diff, size_t *failed, 
 		.diff = diff, .rows = OAT_NEW(&diff->choice.arena, struct oatrace_cell, (diff->run_count + 1) * columns)
 	};
 
+	for (size_t i = 0; diff->divisor == OAT_BY_SECONDS && i < diff->choice.condition_count; i++)
+		oat_condition_take_rates(diff->choice.conditions[i]);
 	for (; inquest.rows && diff->choice.condition_count && inquest.name < diff->names.list.count; inquest.name++) {
 		fill_rows(&inquest);
 		for (size_t i = 0; i < diff->choice.condition_count; i++) {
@@ -231,6 +233,8 @@ static enum oatrace_status choose_columns(struct oat_diff *diff, struct oatrace_
 	OAT_TRY(oat_choose(choice, subject->file, &options, diff->is_for_people, diff->options.fail_if, err));
 	for (size_t i = diff->is_by_marker; i < choice->columns.count; i++)
 		choice->columns.items[i].type = OATRACE_REAL;
+	for (size_t i = 0; i < choice->condition_count; i++)
+		oat_condition_allow_changes(choice->conditions[i]);
 	return oat_choice_bind(choice, choice->columns.items, choice->columns.count, err);
 }
 

@@ -24,6 +24,23 @@ class Check(steady.Case):
         capture.clocks_per_tick = 0
         self.assertIn("unknown", self.oatrace("check", self.save(capture.hold(1)), "EuStall < 10", status=1).stdout)
 
+    def test_only_diff_takes_a_signed_percentage(self):
+        name = self.steady(GpuBusy=95)
+        for command in ("check", name), ("report", name, "--by", "total", "--where"):
+            self.assertIn("column 11 ('+5%'): a signed percentage", self.refused(*command, "GpuBusy > +5%"))
+
+    def test_a_number_per_second_is_compared_with_the_rate(self):
+        name = self.save(Steady().hold(2))
+        rate = int(self.table("report", name, "--by", "total", "-c", "GpuCoreClocks")[0]["GpuCoreClocks"]) / 2
+        near = f"GpuCoreClocks > {rate * .99e-6}M/s and {rate * 1.01}/s > GpuCoreClocks"
+        self.oatrace("check", name, near)
+        self.assertEqual(len(self.table("report", name, "--by", "interval=500ms", "--where", near)), 4)
+        for basis in "totals", "rates":
+            result = self.oatrace("diff", name, name, "--basis", basis, "--fail-if", near, status=1)
+            self.assertIn("holds", result.stderr)
+        for condition in "GpuBusy > 5/s", "GpuCoreClocks > 2 * 5/s":
+            self.assertIn("must stand alone", self.refused("check", name, condition))
+
     def test_a_bad_condition_or_name_is_refused_before_any_result(self):
         name = self.steady(GpuBusy=95)
         self.assertIn("column 10", self.refused("check", name, "GpuBusy > 90", "GpuBusy >> 90"))

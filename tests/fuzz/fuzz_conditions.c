@@ -22,6 +22,7 @@ static struct oat_condition *bound(const char *text)
 
 	if (!fuzz_succeeded(oat_condition_parse(text, &condition, &err), &err))
 		return NULL;
+	oat_condition_allow_changes(condition);
 	if (fuzz_succeeded(oat_condition_bind(condition, columns, OAT_COUNT(columns), &err), &err))
 		return condition;
 	oat_condition_free(condition);

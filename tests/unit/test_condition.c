@@ -35,9 +35,12 @@ struct example {
 	enum oat_truth truth;
 };
 
-static enum oatrace_status prepare(const char *text, struct oat_condition **condition, struct oatrace_error *err)
+static enum oatrace_status prepare(const char *text, bool has_base, struct oat_condition **condition,
+				   struct oatrace_error *err)
 {
 	OAT_TRY(oat_condition_parse(text, condition, err));
+	if (has_base)
+		oat_condition_allow_changes(*condition);
 	return oat_condition_bind(*condition, columns, OAT_COUNT(columns), err);
 }
 
@@ -47,7 +50,7 @@ static void try_examples(const struct example *examples, size_t count, const str
 		struct oat_condition *condition;
 		struct oatrace_error err;
 
-		if (prepare(example->text, &condition, &err) != OATRACE_OK)
+		if (prepare(example->text, changes != NULL, &condition, &err) != OATRACE_OK)
 			fail_msg("%s", err.message);
 		else if (oat_condition_test(condition, now, changes) != example->truth)
 			fail_msg("'%s' is not %d", example->text, example->truth);
@@ -121,7 +124,7 @@ static void assert_refused(const char *text, const char *words)
 	struct oat_condition *condition;
 	struct oatrace_error err = { 0 };
 
-	assert_int_not_equal(prepare(text, &condition, &err), OATRACE_OK);
+	assert_int_not_equal(prepare(text, false, &condition, &err), OATRACE_OK);
 	if (!strstr(err.message, words))
 		fail_msg("'%s' lacks '%s'", err.message, words);
 	oat_condition_free(condition);
@@ -139,6 +142,7 @@ TEST(a_fault_is_pointed_at)
 	assert_refused("Busy > 5ms", "'ms' is not a unit of Busy");
 	assert_refused("Busy > 99,9", "column 10");
 	assert_refused("marker == 'frame", "never closed");
+	assert_refused("Busy > +5%", "column 8 ('+5%'): a signed percentage");
 	assert_refused("marker > 5", "in quotes");
 }
 
