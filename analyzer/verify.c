@@ -6,6 +6,7 @@
 #include "analyzer/stalls/whole.h"
 #include "engine/equation.h"
 #include "format/packets.h"
+#include "format/query_packets.h"
 
 struct verifier {
 	struct oatrace_file *file;
@@ -63,6 +64,18 @@ static enum oatrace_status check_equations(struct oatrace_file *file, const stru
 	return OATRACE_OK;
 }
 
+static enum oatrace_status check_queries(struct oatrace_file *file, uint32_t stream, struct oatrace_error *err)
+{
+	struct oat_query_reader reader;
+	struct oat_query_event event;
+	enum oatrace_status status = oat_query_reader_open(&reader, file, stream, err);
+
+	while (status == OATRACE_OK)
+		status = oat_query_reader_next(&reader, &event, err);
+	oat_query_reader_close(&reader);
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
 static enum oatrace_status check_packets(struct verifier *verifier, const struct oat_entry *entry,
 					 struct oat_frame *frame, struct oatrace_error *err)
 {
@@ -85,6 +98,7 @@ static enum oatrace_status verify(struct verifier *verifier, struct oat_frame *f
 	for (size_t i = 0; i < file->metadata.streams.count; i++) {
 		OAT_TRY(check_equations(file, file->metadata.streams.items[i], err));
 		OAT_TRY(check_stream(verifier, i, err));
+		OAT_TRY(check_queries(file, (uint32_t)i, err));
 	}
 	if (file->is_igt)
 		return OATRACE_OK;

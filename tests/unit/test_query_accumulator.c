@@ -442,6 +442,28 @@ TEST(from_gen12_on_two_snapshots_are_enough_unless_a_counter_could_wrap)
 	assert_int_equal(two_snapshots("hsw", OAT_PIPELINE_QUERY, UINT64_C(3600) * QUERY_RIG_HZ).flags, 0);
 }
 
+TEST(verify_finds_a_query_that_parses_but_is_out_of_range)
+{
+	char path[] = P_tmpdir "/oatrace-queries-XXXXXX";
+	uint8_t snapshot[OAT_MAX_SNAPSHOT] = { 0 };
+	struct oat_query_event event = { OAT_QUERY_BEGIN, .failure = OAT_QUERY_FAILURES, .number = 1,
+					 .snapshot = snapshot };
+	struct query_rig rig;
+	struct oatrace_file *file;
+
+	close(mkstemp(path));
+	query_rig_open(&rig, "sklgt2", OAT_METRIC_QUERY);
+	event.ticks = event.begin_ticks = query_rig_record(&rig, path, 0);
+	assert_int_equal(oat_query_writer_add(&rig.events, &event, NULL), OATRACE_OK);
+	query_rig_finish(&rig);
+	query_rig_close(&rig);
+	assert_int_equal(oatrace_file_open(path, NULL, &file, NULL), OATRACE_OK);
+	unlink(path);
+	assert_int_equal(oatrace_file_verify(file, NULL), OATRACE_OK);
+	assert_non_null(strstr(oatrace_file_damage(file) ?: "", "a query is out of range"));
+	oatrace_file_close(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -450,6 +472,7 @@ int main(void)
 		cmocka_unit_test(a_lost_buffer_or_a_wrong_id_fails_just_the_queries_that_it_touches),
 		cmocka_unit_test(lost_reports_are_bridged_and_flagged),
 		cmocka_unit_test(from_gen12_on_two_snapshots_are_enough_unless_a_counter_could_wrap),
+		cmocka_unit_test(verify_finds_a_query_that_parses_but_is_out_of_range),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
