@@ -78,10 +78,12 @@ static bool draft_set(struct oat_set_draft *draft, struct oat_query_type *type,
 	draft->places = OAT_NEW(draft->arena, struct oat_query_counter, OAT_MAX_DRAFTED);
 	if (!draft->counters || !draft->places)
 		return false;
-	if (flavour == OAT_RAW_QUERY)
+	if (flavour == OAT_RAW_QUERY) {
 		oat_draft_raw(draft, generation, &stream->layout);
-	else
+		stream->wanted = "all"; /* since it has none of the usual counters to show */
+	} else {
 		oat_draft_pipeline(draft, generation, flavour == OAT_RAW_PIPELINE_QUERY, &type->layout);
+	}
 	stream->set = (struct oat_metric_set){ .symbol = flavours[flavour].symbol,
 					       .name = flavours[flavour].name,
 					       .guid = "",

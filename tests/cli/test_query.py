@@ -236,6 +236,11 @@ class Faults(Case):
 
 
 class Files(Case):
+    def test_text_shows_the_counters_of_raw_queries_by_default(self):
+        self.record("sklgt2", "--kind", "raw")
+        self.assertIn("OaCntr0", self.oatrace("report", "q.oat", "--by", "query").stdout)
+        self.assertIn("OaCntr0", self.oatrace("report", "q.oat", "--by", "context").stdout)
+
     def test_rows_can_be_chosen_and_sorted(self):
         rows = self.record("sklgt2")
         start, end = int(rows[6]["start_ns"]), int(rows[17]["end_ns"]) + 1
