@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "analyzer/human.h"
+#include "analyzer/summary/verdict.h"
 
 static const struct oatrace_column marker_columns[] = {
 	{ "marker", OATRACE_TEXT, true, NULL, NULL, NULL },
@@ -210,6 +211,11 @@ static enum oatrace_status find_runs(struct oat_diff *diff, struct oatrace_group
 		if (!diff->runs[i].subject.stream)
 			return oat_fail(err, OATRACE_ERR_ARGUMENT,
 					"%s has no counters to compare; 'oatrace info' shows what it holds",
+					file->input.name);
+		if (oat_lone_queries(&diff->runs[i].subject))
+			return oat_fail(err, OATRACE_ERR_ARGUMENT,
+					"%s has only queries, so there is nothing to compare; 'oatrace report --by "
+					"query' shows them",
 					file->input.name);
 	}
 	return OATRACE_OK;

@@ -177,7 +177,7 @@ static void put_hints(struct page *page)
 
 	if (first_total(subject->file, OATRACE__LABEL__KIND__STALLS))
 		add(page, "EU stalls ('oatrace stalls')");
-	if (first_total(subject->file, OATRACE__LABEL__KIND__QUERIES))
+	if (first_total(subject->file, OATRACE__LABEL__KIND__QUERIES) && !oat_lone_queries(subject))
 		add(page, "%squeries (--by query)", page->line.size ? ", " : "");
 	if (other && other->device == subject->stream->device)
 		add(page, "%sanother unit (--unit %s)", page->line.size ? ", " : "", other->unit);
@@ -213,9 +213,12 @@ void oat_summary_page(const struct oat_summary *summary, enum oatrace_charset ch
 {
 	const struct oat_label *stalls = first_total(summary->subject.file, OATRACE__LABEL__KIND__STALLS);
 	struct page page = { .summary = summary, .text = text };
+	uint64_t queries = oat_lone_queries(&summary->subject);
 
 	put_device(&page);
-	if (summary->subject.stream) {
+	if (queries) {
+		line(&page, "Queries", "%" PRIu64 ", and no reports over time; show them with --by query", queries);
+	} else if (summary->subject.stream) {
 		put_duration(&page);
 		put_trends(&page, charset);
 	} else if (stalls) {

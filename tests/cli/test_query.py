@@ -275,6 +275,13 @@ class Files(Case):
                          self.machine["contexts"]["0x80"])
         self.assertIn("--by query", self.oatrace("report", "q.oat").stdout)
 
+    def test_a_file_with_only_queries_points_to_their_view(self):
+        self.record("sklgt2", "--kind", "pipeline")
+        summary = self.oatrace("report", "q.oat").stdout
+        self.assertRegex(summary, "Queries +24, .*--by query")
+        self.assertNotRegex(summary, "unknown|Duration")
+        self.assertIn("--by query", self.refused("diff", "q.oat", "q.oat"))
+
     def test_a_file_without_queries_says_so(self):
         self.simulate("sklgt2", harness.OATRACE, "record", "-t", "20ms", "-o", "q.oat")
         result = self.replay()
