@@ -167,7 +167,7 @@ class Faults(Case):
         self.assert_true_stalls()
         drop, = (read for read in self.reads() if read.status)
         self.assertEqual((drop.status, drop.records), (1, b""))
-        self.assertIn("dropped records 1 time,", self.stalls())
+        self.assertIn("dropped stall records 1 time,", self.stalls())
         self.assertIn("no records were dropped", self.stalls("--to", f"{drop.time_ns}ns"))
         self.assertIn("dropped stall records", self.oatrace("stalls", "oatrace.oat", "--format", "csv").stderr)
         self.assertEqual(self.json("info", "oatrace.oat")["stall_drops"], 1)
