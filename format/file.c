@@ -104,12 +104,16 @@ enum oatrace_status oat_file_check_frames(struct oatrace_file *file, uint64_t ki
 	struct oat_frame frame = { 0 };
 	enum oatrace_status status = OATRACE_OK;
 
-	for (size_t i = 0; status <= OATRACE_END && i < file->index.entries.count; i++) {
+	kinds &= ~__atomic_load_n(&file->checked_kinds, __ATOMIC_ACQUIRE);
+	for (size_t i = 0; kinds && status <= OATRACE_END && i < file->index.entries.count; i++) {
 		if (kinds >> file->index.entries.items[i].kind & 1)
 			status = oat_file_load(file, &file->index.entries.items[i], &frame, err);
 	}
 	oat_frame_free(&frame);
-	return status == OATRACE_END ? OATRACE_OK : status;
+	if (status > OATRACE_END)
+		return status;
+	__atomic_fetch_or(&file->checked_kinds, kinds, __ATOMIC_RELEASE);
+	return OATRACE_OK;
 }
 
 static enum oatrace_status open_next_frame(struct oat_cursor *cursor, struct oatrace_error *err)

@@ -18,6 +18,7 @@ struct oatrace_file {
 	uint64_t recording;
 	struct oat_index index; /* an IGT file has no entries, and a total only once it has been surveyed */
 
+	uint64_t checked_kinds; /* atomic; those that oat_file_check_frames() has been through */
 	bool is_igt;
 	bool igt_is_xe;
 
