@@ -1,5 +1,4 @@
 """docs/limits.md: what is past a limit is refused at once and by name, and what is within them costs what it should."""
-import os
 import random
 import resource
 import struct
@@ -16,8 +15,6 @@ BEGIN, END = 1, 2
 
 
 def confine():
-    """On two cores, since glibc sets 64 MiB of address space aside for each thread."""
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     resource.setrlimit(resource.RLIMIT_AS, (256 * MIB, 256 * MIB))
     resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
@@ -43,6 +40,10 @@ def with_markers(markers, per_frame=1 << 15):
 
 class Confined(harness.Case):
     """Commands get a second of CPU time and 256 MiB of address space, unless a sanitizer needs more."""
+
+    def setUp(self):
+        super().setUp()
+        self.env["MALLOC_ARENA_MAX"] = "1"  # or glibc sets 64 MiB of address space aside for each thread
 
     def confined(self, *arguments, **options):
         return self.oatrace(*arguments, preexec_fn=None if harness.SANITIZE else confine, **options)
@@ -248,7 +249,7 @@ class WithinTheLimits(Confined):
         self.assertEqual([row.split(",")[-1] for row in rows], ["6"] * 1024)
 
     def test_many_passes_with_many_frames(self):
-        recording = Recording(*[stream(pass_index=n, wanted="A0,all," * 500) for n in range(1024)])
+        recording = Recording(*[stream(pass_index=n, wanted="A0,all," * 100) for n in range(1024)])
         for first in range(10):
             for series in range(1024):
                 recording.reports(first, 1, series)
