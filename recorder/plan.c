@@ -172,14 +172,14 @@ static enum oatrace_status add_stream(struct planner *planner, size_t unit_index
 	OAT_TRY(oat_stream_resolve(planner->arena, stream, &gpu->device, gpu->platform, entry->layout, err));
 	if (!entry->has_mux)
 		OAT_TRY(hide_muxed_counters(planner, stream, err));
-	struct oat_source source = { stream,
-				     { .gpu = gpu,
-				       .set = &stream->set,
-				       .is_foreign = is_foreign,
-				       .request = { .unit = unit,
-						    .layout = entry->layout,
-						    .poll_period_ns = planner->options->poll_period_ns },
-				       .fd = -1 } };
+	struct oat_source source = { .stream = stream,
+				     .oa = { .gpu = gpu,
+					     .set = &stream->set,
+					     .is_foreign = is_foreign,
+					     .request = { .unit = unit,
+							  .layout = entry->layout,
+							  .poll_period_ns = planner->options->poll_period_ns },
+					     .fd = -1 } };
 
 	OAT_TRY(choose_period(planner, stream, &source.oa.request, err));
 	plan->pass_count = OAT_MAX(plan->pass_count, stream->pass + 1);

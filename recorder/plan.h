@@ -11,6 +11,7 @@
 struct oat_source {
 	const struct oat_stream *stream;
 	struct oat_oa oa;
+	bool is_dead; /* the reading thread's, until the queue is closed */
 };
 
 struct oat_plan {

@@ -19,7 +19,7 @@ enum { MOST_NAPS_OWED = 4 };
 
 struct oat_tap {
 	struct oat_source *source;
-	bool is_dead, was_restarted, is_silent;
+	bool was_restarted, is_silent;
 	uint64_t heard_at; /* MONOTONIC */
 	unsigned empty_reads, statuses, failures;
 };
@@ -39,7 +39,7 @@ size_t oat_stream_reader_buffer_size(const struct oat_plan *plan, uint32_t pass)
 
 static void give_up(struct oat_stream_reader *reader, struct oat_tap *tap, const struct oatrace_error *fault)
 {
-	tap->is_dead = true;
+	tap->source->is_dead = true;
 	oat_journal_fault(reader->journal, fault);
 	if (reader->tap_count > 1)
 		oat_journal_add(reader->journal, OAT_TO_USER, "the %s unit of %s is no longer recorded",
@@ -86,11 +86,11 @@ static void break_silence(struct oat_stream_reader *reader, struct oat_tap *tap)
 static bool read_once(struct oat_stream_reader *reader, struct oat_tap *tap)
 {
 	const struct oat_oa *oa = &tap->source->oa;
-	struct oat_item *item = tap->is_dead ? NULL : oat_queue_buffer(reader->queue);
+	struct oat_item *item = tap->source->is_dead ? NULL : oat_queue_buffer(reader->queue);
 	struct oatrace_error fault;
 
 	if (!item) {
-		if (!tap->is_dead && oat_no_memory(&fault))
+		if (!tap->source->is_dead && oat_no_memory(&fault))
 			give_up(reader, tap, &fault);
 		return false;
 	}
@@ -148,7 +148,7 @@ static bool any_is_alive(const struct oat_stream_reader *reader)
 	bool is_alive = reader->stalls.alive;
 
 	for (size_t i = 0; i < reader->tap_count; i++)
-		is_alive |= !reader->taps[i].is_dead;
+		is_alive |= !reader->taps[i].source->is_dead;
 	return is_alive;
 }
 
@@ -205,6 +205,8 @@ static void read_until(struct oat_stream_reader *reader, const struct pace *pace
 /* Naps are counted as well as time, so that this ends even on a clock that stands still. */
 static void drain(struct oat_stream_reader *reader, const struct pace *pace)
 {
+	/* What was already waiting does not show that the stream still lives. */
+	catch_up(reader, pace->kernel_buffer);
 	uint64_t start = oat_now(CLOCK_MONOTONIC), left = pace->lead_out;
 
 	if (left > 2 * OAT_NS_PER_S && any_is_alive(reader))
@@ -224,7 +226,7 @@ static void drain(struct oat_stream_reader *reader, const struct pace *pace)
 
 	/* The last report is missing, perhaps because the GPU was wedged too recently for the silence to tell. */
 	for (size_t i = 0; !left && i < reader->tap_count; i++) {
-		if (!reader->taps[i].is_dead && reader->taps[i].heard_at < start)
+		if (!reader->taps[i].source->is_dead && reader->taps[i].heard_at < start)
 			restart(reader, &reader->taps[i]);
 	}
 }

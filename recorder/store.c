@@ -283,6 +283,18 @@ static void dump_if_triggered(struct oat_store *store)
 	oat_ring_dump(store->ring, -1);
 }
 
+/* A stream that died or never recovered ends in a gap, so that its coverage is that of the whole capture. */
+static enum oatrace_status flush_last(struct oat_store *store, struct oatrace_error *err)
+{
+	for (size_t i = 0; i < store->plan->sources.count; i++) {
+		struct oat_intake *intake = store->lanes[i].intake;
+
+		if (intake && (store->plan->sources.items[i].is_dead || oat_intake_is_in_gap(intake)))
+			OAT_TRY(oat_intake_abandon(intake, store->frame_ns, err));
+	}
+	return flush(store, true, err);
+}
+
 static void *run(void *user)
 {
 	struct oat_store *store = user;
@@ -297,7 +309,7 @@ static void *run(void *user)
 	}
 
 	/* After any failure but one to write, the block under way is still worth having. */
-	if (store->write_failure.status == OATRACE_OK && flush(store, true, &fault) != OATRACE_OK && !store->has_failed)
+	if (store->write_failure.status == OATRACE_OK && flush_last(store, &fault) != OATRACE_OK && !store->has_failed)
 		fail(store, &fault);
 	dump_if_triggered(store);
 	return NULL;

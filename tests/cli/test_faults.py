@@ -12,7 +12,7 @@ DRIVERS = "tglgt2", "bmg"
 
 class Gpu(RecorderCase):
     def suffer(self, gpu, fault, arguments="-t 2s", **options):
-        said = self.record(f"-g {gpu} --speed 40 --fault {fault}", arguments, **options)
+        said = self.record(f"-g {gpu} --speed 10 --fault {fault}", arguments, **options)
         self.assert_whole_and_true()
         return said
 
@@ -48,8 +48,8 @@ class Gpu(RecorderCase):
             self.assertGreaterEqual(int(self.streams()[0]["duration_ns"]), 602 * 10**9)
 
     def test_a_gap_that_two_gpus_share_is_counted_once(self):
-        said = self.record("-g tglgt2 --machine second-gpu --speed 20 --fault suspend@0.1s+10min",
-                           "-d /dev/dri/card0,/dev/dri/card1 -t 0.3s")
+        said = self.record("-g tglgt2 --machine second-gpu --speed 4 --fault suspend@0.8s+10min",
+                           "-d /dev/dri/card0,/dev/dri/card1 -t 1s")
         self.assertIn(" 600 s of gaps", said)
 
     def test_a_vanished_or_wedged_gpu_ends_the_capture_with_a_whole_file(self):
@@ -62,6 +62,7 @@ class Gpu(RecorderCase):
 
     def test_a_wedge_just_before_the_end_is_noticed(self):
         self.assertIn("wedged", self.suffer("tglgt2", "wedge@1.8s", status=3))
+        self.assertLess(float(self.streams()[0]["coverage"]), 91)
 
     def test_a_gpu_that_never_reports_is_no_success(self):
         said = self.record("-g tglgt2 --speed 40 --fault wedge@1us", "", status=2)
