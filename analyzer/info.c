@@ -267,7 +267,7 @@ static void put_stalls(struct page *page, const struct oat_stall_source *source,
 	line(page, "  Duration", "%s", oatrace_time_phrase(source->total.end - source->total.origin).text);
 	line(page, "  Records", "%" PRIu64, tally->reports);
 	if (oat_stall_drops(tally))
-		line(page, "  Drops", "%" PRIu64 " for a full buffer, %" PRIu64 " for a reset of the GPU",
+		line(page, "  Drops", "%" PRIu64 " for a full buffer, %" PRIu64 " for a reset of the GPU or damage",
 		     tally->buffers_lost, tally->other_statuses);
 	else
 		line(page, "  Drops", "none");

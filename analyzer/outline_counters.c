@@ -255,9 +255,6 @@ static enum oatrace_status add_columns(struct chooser *chooser, bool is_for_peop
 			oat_error_at(chooser->err, "in '%s'", outline->options.where);
 		OAT_TRY(status);
 	}
-	if (outline->where)
-		OAT_TRY(oat_condition_bind(outline->where, outline->columns.items, outline->columns.count,
-					   chooser->err));
 	if (outline->options.sort)
 		OAT_TRY(add_sort(chooser));
 	outline->coverage_column =
@@ -332,5 +329,7 @@ enum oatrace_status oat_outline_counters(struct oat_outline *outline, bool is_fo
 		}
 		first = part->joins_next ? first : last + 1;
 	}
-	return OATRACE_OK;
+	/* Last, because a rate depends on the pass that supplies its counter. */
+	return outline->where ? oat_condition_bind(outline->where, outline->columns.items, outline->columns.count, err)
+			      : OATRACE_OK;
 }

@@ -14,9 +14,10 @@ static void take_stream(struct oat_subject *subject, size_t index)
 	subject->options.stream = (uint32_t)index + 1;
 }
 
-static bool is_render(const struct oat_stream *stream)
+/* The render unit comes first, and a stream of reports before one that has only queries. */
+static int rank(const struct oat_stream *stream)
 {
-	return !strncmp(stream->unit, "render", 6);
+	return 2 * !strncmp(stream->unit, "render", 6) + (stream->period != 0);
 }
 
 enum oatrace_status oat_subject_find(struct oat_subject *subject, struct oatrace_file *file,
@@ -37,8 +38,7 @@ enum oatrace_status oat_subject_find(struct oat_subject *subject, struct oatrace
 	for (size_t i = 0; i < metadata->streams.count; i++) {
 		const struct oat_stream *stream = metadata->streams.items[i];
 
-		if (OAT_IS_CHOSEN(file, i, &asked) &&
-		    (!subject->stream || is_render(stream) > is_render(subject->stream)))
+		if (OAT_IS_CHOSEN(file, i, &asked) && (!subject->stream || rank(stream) > rank(subject->stream)))
 			take_stream(subject, i);
 	}
 	if (subject->stream || !metadata->streams.count)

@@ -13,9 +13,10 @@ bool oat_choice_add(struct oat_choice *choice, struct oatrace_column column)
 	struct oatrace_column kept = { .name = oat_arena_text(&choice->arena, column.name),
 				       .type = column.type,
 				       .is_key = column.is_key,
-				       .unit = oat_arena_text(&choice->arena, column.unit) };
+				       .unit = oat_arena_text(&choice->arena, column.unit),
+				       .source = column.source ? oat_arena_text(&choice->arena, column.source) : NULL };
 
-	return kept.name && kept.unit && OAT_PUSH(choice->columns, kept);
+	return kept.name && kept.unit && (kept.source || !column.source) && OAT_PUSH(choice->columns, kept);
 }
 
 /* Free the outline even after a failure. */

@@ -18,7 +18,8 @@ struct contexts {
 	uint64_t accounted_to;
 };
 
-static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, struct oatrace_error *err)
+static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, struct context **found,
+					struct oatrace_error *err)
 {
 	struct contexts *contexts = scene->state;
 	size_t number;
@@ -38,7 +39,7 @@ static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, st
 			return oat_no_memory(err);
 		context->id = id;
 	}
-	contexts->latest = contexts->list.items[number];
+	*found = contexts->list.items[number];
 	return OATRACE_OK;
 }
 
@@ -72,11 +73,14 @@ static enum oatrace_status add_block(struct oat_scene *scene, const struct oat_b
 		contexts->latest = NULL;
 		if (!oat_scene_wants(scene, run->context))
 			continue;
-		OAT_TRY(find_context(scene, run->context, err));
-		contexts->latest->flags |= flags;
-		memcpy(sums.raw, contexts->latest->raw, bytes);
+		struct context *context;
+
+		OAT_TRY(find_context(scene, run->context, &context, err));
+		contexts->latest = context;
+		context->flags |= flags;
+		memcpy(sums.raw, context->raw, bytes);
 		oat_sum_window(&sums, block, run, scene->from, scene->to);
-		memcpy(contexts->latest->raw, sums.raw, bytes);
+		memcpy(context->raw, sums.raw, bytes);
 	}
 	return OATRACE_OK;
 }

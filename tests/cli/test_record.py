@@ -216,6 +216,14 @@ class Commands(RecorderCase):
                 self.assert_true_totals(truth, "--pass", number)
         self.assertEqual((self.dir / "runs").read_text(), "run\n" * 4)
 
+    def test_a_rate_is_never_taken_over_the_time_of_another_pass(self):
+        self.define_sets(own_set("Two", OTHER_GUID, "0x5", "Second"))
+        self.record(FAST, "-m Basic,Two -t 100ms")
+        file, rate = "oatrace.oat", "Second > 1/s"
+        for command in (("check", file, rate), ("report", file, "--by", "total", "--where", rate),
+                        ("diff", file, file, "--fail-if", rate)):
+            self.assertIn("a time of its own", self.refused(*command))
+
     def test_without_a_command_each_pass_lasts_for_the_duration(self):
         self.record(FAST, "-m Basic,Basic -t 300ms")
         self.assertEqual([int(row["duration_ns"]) >= 3 * 10**8 for row in self.streams()], [True, True])

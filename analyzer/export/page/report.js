@@ -57,7 +57,7 @@ function showStalls({ samples, addresses, drops, hotSpots }) {
   byId("stalls").hidden = false;
   byId("stall-count").textContent =
     `The top ${hotSpots.length} of ${grouped(addresses)} addresses, in ${grouped(samples)} samples`
-    + (drops ? `. Some are missing: the kernel dropped records (${grouped(drops)}×)` : "");
+    + (drops ? `. Some are missing: records were lost (${grouped(drops)}×)` : "");
   byId("hot-spots").append(...hotSpots.map((spot) => element("tr", "",
     element("td", "", element("code", "", spot.offset)),
     element("td", "number", grouped(spot.sum)),
