@@ -1,5 +1,8 @@
 #include <errno.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/cli.h"
 
@@ -49,6 +52,10 @@ int main(int argc, char **argv)
 {
 	static char message_line[4096];
 
+#ifdef __GLIBC__
+	/* Otherwise each thread sets 64 MiB of address space aside, which counts against ulimit -v. */
+	mallopt(M_ARENA_MAX, 1);
+#endif
 	setvbuf(stderr, message_line, _IOLBF, sizeof message_line);
 	int status = dispatch(argc, argv);
 

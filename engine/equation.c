@@ -153,8 +153,9 @@ static bool list_names(struct compiler *compiler)
 
 	compiler->places = OAT_NEW(&compiler->names.arena, uint32_t, count);
 	for (size_t i = count; compiler->places && i--;) {
-		const char *name = i < scope->variable_count ? scope->variables[i].name
-							     : scope->set->counters[i - scope->variable_count].symbol;
+		bool is_counter = scope->set && i >= scope->variable_count;
+		const char *name =
+			is_counter ? scope->set->counters[i - scope->variable_count].symbol : scope->variables[i].name;
 
 		if (!oat_names_add(&compiler->names, name, strlen(name), &number))
 			return false;

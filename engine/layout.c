@@ -136,9 +136,9 @@ void oat_layout_resolve(enum oat_layout_id id, struct oat_layout *layout)
 	add_run(layout, &header->id);
 	add_run(layout, &header->context);
 	count_uses(layout, uses);
-	for (uint16_t at = 0; at < layout->size; at += 4) {
+	for (uint32_t at = 0; at < layout->size; at += 4) {
 		if (!uses[at])
-			add_run(layout, &(struct field_run)WORD("", at));
+			add_run(layout, &(struct field_run)WORD("", (uint16_t)at));
 	}
 }
 

@@ -132,13 +132,16 @@ bool oat_timeline_status(struct oat_timeline *timeline, struct oat_block *block,
 
 static bool add_break(struct oat_block *block, bool is_gap, uint64_t resume)
 {
-	struct oat_break *latest = block->breaks.count ? &block->breaks.items[block->breaks.count - 1] : NULL;
+	if (block->breaks.count) {
+		struct oat_break *latest = &block->breaks.items[block->breaks.count - 1];
 
-	if (!latest || latest->row + latest->rows != block->rows || latest->is_gap != is_gap)
-		return OAT_PUSH(block->breaks, (struct oat_break){ block->rows, 1, is_gap, resume });
-	latest->rows++;
-	latest->resume = resume;
-	return true;
+		if (latest->row + latest->rows == block->rows && latest->is_gap == is_gap) {
+			latest->rows++;
+			latest->resume = resume;
+			return true;
+		}
+	}
+	return OAT_PUSH(block->breaks, (struct oat_break){ block->rows, 1, is_gap, resume });
 }
 
 static bool clock_has_restarted(const struct oat_timeline *timeline)

@@ -12,18 +12,26 @@ void oat_index_free(struct oat_index *index)
 	*index = (struct oat_index){ 0 };
 }
 
+/* From 1, or 0 if there is none. */
+static uint32_t place_of_total(const struct oat_index *index, uint32_t kind, uint32_t series)
+{
+	return index->total_at && series < OAT_MAX_STREAMS ? index->total_at[series * OAT_KINDS + kind] : 0;
+}
+
 const struct oat_label *oat_index_total(const struct oat_index *index, uint32_t kind, uint32_t series)
 {
-	uint32_t at = index->total_at && series < OAT_MAX_STREAMS ? index->total_at[series * OAT_KINDS + kind] : 0;
+	uint32_t at = place_of_total(index, kind, series);
 
 	return at ? &index->totals.items[at - 1] : NULL;
 }
 
 bool oat_index_add_total(struct oat_index *index, const struct oat_label *label)
 {
-	struct oat_label *total = (struct oat_label *)oat_index_total(index, label->kind, label->series);
+	uint32_t at = place_of_total(index, label->kind, label->series);
 
-	if (total) {
+	if (at) {
+		struct oat_label *total = &index->totals.items[at - 1];
+
 		total->begin = oat_earliest(total->begin, label->begin);
 		total->origin = oat_earliest(total->origin, label->origin);
 		total->end = OAT_MAX(total->end, label->end);

@@ -22,8 +22,8 @@ bool oat_phases_list_groups(struct oat_phases *phases, uint32_t rows)
 	uint16_t phase = 0;
 
 	memset(phases->group_counts, 0, sizeof phases->group_counts);
-	for (uint16_t row = 0; row < rows; row += OAT_LANES) {
-		struct oat_group group = { row, phase, phases->splits[row / OAT_LANES] };
+	for (uint32_t row = 0; row < rows; row += OAT_LANES) {
+		struct oat_group group = { (uint16_t)row, phase, phases->splits[row / OAT_LANES] };
 
 		if (group.split > OAT_NO_SPLIT)
 			return false;

@@ -273,6 +273,8 @@ static enum oatrace_status find_card(struct oat_gpu *gpu, struct oatrace_error *
 	DIR *folder = opendir(path);
 	const struct dirent *entry = NULL;
 
+	if (!folder && errno == ENOMEM)
+		return oat_no_memory(err);
 	while (folder && (entry = readdir(folder)) && strncmp(entry->d_name, "card", 4))
 		continue;
 	if (entry)

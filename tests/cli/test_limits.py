@@ -41,10 +41,6 @@ def with_markers(markers, per_frame=1 << 15):
 class Confined(harness.Case):
     """Commands get a second of CPU time and 256 MiB of address space, unless a sanitizer needs more."""
 
-    def setUp(self):
-        super().setUp()
-        self.env["MALLOC_ARENA_MAX"] = "1"  # or glibc sets 64 MiB of address space aside for each thread
-
     def confined(self, *arguments, **options):
         return self.oatrace(*arguments, preexec_fn=None if harness.SANITIZE else confine, **options)
 

@@ -28,7 +28,7 @@ POSIX = """
 MACOS_AND_BSD = """
     asprintf bcmp getopt_long memmem mkostemp strcasestr strsep vasprintf
 """.split()
-ONLY_WHERE_DECLARED = ["sched_getaffinity"]
+ONLY_WHERE_DECLARED = ["mallopt", "sched_getaffinity"]
 
 
 def as_written(symbol):
