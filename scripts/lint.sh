@@ -11,4 +11,4 @@ git ls-files -z '*.py' ':!tests' | xargs -0 -r mypy --cache-dir build/mypy
 NODE_PATH=/usr/share/nodejs eslint -f unix analyzer/export/page tests/js
 tsc -p analyzer/export/page
 tsc -p tests/js
-git ls-files -z '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics
+git ls-files -z '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p build
