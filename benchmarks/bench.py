@@ -65,18 +65,18 @@ class Bench:
             self.run(command)
         return Cost(wall, usage.ru_utime + usage.ru_stime)
 
-    def race(self, *commands: Command) -> list[Cost]:
+    def race(self, *commands: Command, seconds: float = 4) -> list[Cost]:
         """The best of several runs of each, taken in turns so that all meet the same weather. Slow ones get fewer."""
         rounds = [[self.once(command) for command in commands]]
-        while len(rounds) < self.repeats and (len(rounds) < 2 or sum(cost.wall for costs in rounds
-                                                                     for cost in costs) < 4):
+        while len(rounds) < self.repeats and (len(rounds) < 2 or
+                                              sum(cost.wall for costs in rounds for cost in costs) < seconds):
             rounds.append([self.once(command) for command in commands])
         return [Cost(min(cost.wall for cost in costs), min(cost.cpu for cost in costs)) for costs in zip(*rounds)]
 
-    def peak_mib(self, command: Command) -> float:
-        """Through GNU time, because a child of this process would inherit its peak."""
-        self.once(["time", "-f", "%M", "-o", "peak", *command])
-        return int((self.folder / "peak").read_text().split()[-1]) / 1024
+    def with_peak(self, command: Command) -> tuple[Cost, float]:
+        """The peak is in MiB. It comes from GNU time, because a child of this process would inherit ours."""
+        cost = self.once(["time", "-f", "%M", "-o", "peak", *command])
+        return cost, int((self.folder / "peak").read_text().split()[-1]) / 1024
 
     def size(self, name: str) -> int:
         return (self.folder / name).stat().st_size

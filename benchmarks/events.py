@@ -42,7 +42,7 @@ def queries(bench: Bench) -> Iterator[Row]:
     count = int(1e6 * bench.scale)
     few, many = (bench.oatrace(f"report {query_file(bench, n)}.oat --by query -c all --format csv")
                  for n in (count // 10, count))
-    (small, large), peak = bench.race(few, many), bench.peak_mib(many)
+    (small, large), (_, peak) = bench.race(few, many), bench.with_peak(many)
     yield Row(
         f"Replaying {count:,} queries, up to 10,000 open",
         f"{milliseconds(large.wall)}, {large.wall / small.wall:.1f}x the time of "

@@ -1,4 +1,5 @@
 """Every command, view and export, on a small, a usual and a tenfold input."""
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -80,9 +81,14 @@ def command_of(bench: Bench, template: str, name: str) -> Command:
 def measure(bench: Bench, source: str, make: Callable[[int], str], templates: list[str]) -> Iterator[Result]:
     names = [make(seconds) for seconds in SECONDS]
     for template in templates:
-        commands = [command_of(bench, template, name) for name in names]
-        costs = bench.race(commands[0]) + bench.race(*commands[1:])
-        yield Result(template.format("F"), source, [cost.wall for cost in costs], bench.peak_mib(commands[2]))
+        small, usual, tenfold = (command_of(bench, template, name) for name in names)
+        once, peak = bench.with_peak(tenfold)
+        walls = [bench.race(command, seconds=0.2)[0].wall for command in (small, usual)]
+        # The first run may have found the file out of the page cache.
+        walls.append(min(once.wall, bench.once(tenfold).wall))
+        result = Result(template.format("F"), source, walls, peak)
+        print(*result.cells(), sep=" | ", file=sys.stderr)
+        yield result
     bench.discard(f"{names[2]}.*")
 
 
