@@ -5,7 +5,7 @@
 #include "analyzer/table.h"
 #include "base/text.h"
 
-enum { HELD_CELLS = 1 << 16, WIDEST_LINE = 120, MOST_TURNED_ROWS = 8, GUTTER = 2 };
+enum { HELD_CELLS = 1 << 14, HELD_BYTES = 4 << 20, WIDEST_LINE = 120, MOST_TURNED_ROWS = 8, GUTTER = 2, SHORT = 16 };
 
 struct shown {
 	uint32_t start, size, width; /* bytes of `texts`, and characters on the screen */
@@ -42,7 +42,7 @@ static char *put_rounded(char *out, double value)
 	return out;
 }
 
-static struct shown show(struct oat_text_table *text, enum oatrace_type type, struct oatrace_cell cell)
+static inline struct shown show(struct oat_text_table *text, enum oatrace_type type, struct oatrace_cell cell)
 {
 	size_t start = text->texts.size, width = 0;
 	char *room;
@@ -88,16 +88,24 @@ void oat_text_table_destroy(struct oat_text_table *text)
 	free(text);
 }
 
-static void print(struct oat_text_table *text, struct shown cell, size_t width, bool to_the_right,
-		  struct oat_buffer *out)
+static inline void print(struct oat_text_table *text, struct shown cell, size_t width, bool to_the_right,
+			 struct oat_buffer *out)
 {
 	size_t spare = width - OAT_MIN(width, (size_t)cell.width);
 	char *room;
 
 	text->owed += to_the_right ? spare : 0;
-	if (cell.size && (room = oat_buffer_room(out, text->owed + cell.size))) {
-		memset(room, ' ', text->owed);
-		memcpy(room + text->owed, text->texts.bytes + cell.start, cell.size);
+	if (cell.size && (room = oat_buffer_room(out, text->owed + cell.size + SHORT))) {
+		const char *bytes = text->texts.bytes + cell.start;
+
+		/* Copies of a fixed size need no call. */
+		if (text->owed <= SHORT && cell.size <= SHORT && cell.start + SHORT <= text->texts.capacity) {
+			memset(room, ' ', SHORT);
+			memcpy(room + text->owed, bytes, SHORT);
+		} else {
+			memset(room, ' ', text->owed);
+			memcpy(room + text->owed, bytes, cell.size);
+		}
 		out->size += text->owed + cell.size;
 		text->owed = 0;
 	}
@@ -120,21 +128,43 @@ static void print_held(struct oat_text_table *text, struct oat_buffer *out)
 	text->cells.count = text->texts.size = 0;
 }
 
-void oat_text_table_add(struct oat_text_table *text, const struct oatrace_cell *cells, size_t rows,
-			struct oat_buffer *out)
+static void print_row(struct oat_text_table *text, const struct oatrace_cell *cells, struct oat_buffer *out)
 {
-	for (size_t row = 0; row < rows; row++) {
-		for (size_t i = 0; i < text->column_count; i++)
-			hold(text, i, text->columns[i].type, *cells++);
+	for (size_t i = 0; i < text->column_count; i++) {
+		struct shown shown = show(text, text->columns[i].type, cells[i]);
+
+		text->widths[i] = OAT_MAX(text->widths[i], (size_t)shown.width);
+		print(text, shown, text->widths[i], is_number(text->columns[i].type), out);
 	}
-	out->failed |= text->texts.failed;
-	if (out->failed || (!text->streaming && text->cells.count < HELD_CELLS && text->texts.size < 64 * HELD_CELLS))
+	end_line(text, out);
+	text->texts.size = 0;
+}
+
+static void hold_row(struct oat_text_table *text, const struct oatrace_cell *cells, struct oat_buffer *out)
+{
+	for (size_t i = 0; i < text->column_count; i++)
+		hold(text, i, text->columns[i].type, cells[i]);
+	if (text->texts.failed ||
+	    (text->cells.count < OAT_MAX((size_t)HELD_CELLS, (MOST_TURNED_ROWS + 2) * text->column_count) &&
+	     text->texts.size < HELD_BYTES))
 		return;
 	/* Times grow, so leave them room. */
-	for (size_t i = 0; i < text->column_count && !text->streaming; i++)
+	for (size_t i = 0; i < text->column_count; i++)
 		text->widths[i] += text->columns[i].is_key && is_number(text->columns[i].type) ? 3 : 0;
 	text->streaming = true;
 	print_held(text, out);
+}
+
+void oat_text_table_add(struct oat_text_table *text, const struct oatrace_cell *cells, size_t rows,
+			struct oat_buffer *out)
+{
+	for (size_t row = 0; row < rows && !text->texts.failed; row++, cells += text->column_count) {
+		if (text->streaming)
+			print_row(text, cells, out);
+		else
+			hold_row(text, cells, out);
+	}
+	out->failed |= text->texts.failed;
 }
 
 /* A few rows of many counters read better with one counter on each line. */

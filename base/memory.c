@@ -118,9 +118,9 @@ bool oat_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_
 	return true;
 }
 
-char *oat_buffer_room(struct oat_buffer *buffer, size_t size)
+char *oat_buffer_enlarge(struct oat_buffer *buffer, size_t size)
 {
-	if (!buffer->failed && (!buffer->bytes || buffer->capacity - buffer->size < size))
+	if (!buffer->failed)
 		buffer->failed =
 			size > SIZE_MAX / 4 || !oat_grow(&buffer->bytes, &buffer->capacity, buffer->size + size, 1);
 	return buffer->failed ? NULL : buffer->bytes + buffer->size;

@@ -43,8 +43,16 @@ struct oat_buffer {
 	bool failed;
 };
 
+char *oat_buffer_enlarge(struct oat_buffer *buffer, size_t size);
+
 /* Room for `size` more bytes at the end, or NULL. The caller adds what it used to buffer->size. */
-char *oat_buffer_room(struct oat_buffer *buffer, size_t size);
+static inline char *oat_buffer_room(struct oat_buffer *buffer, size_t size)
+{
+	bool fits = !buffer->failed && buffer->bytes && buffer->capacity - buffer->size >= size;
+
+	return fits ? buffer->bytes + buffer->size : oat_buffer_enlarge(buffer, size);
+}
+
 void oat_buffer_add(struct oat_buffer *buffer, const void *bytes, size_t size);
 void oat_buffer_text(struct oat_buffer *buffer, const char *text);
 OAT_PRINTF(2) void oat_buffer_printf(struct oat_buffer *buffer, const char *format, ...);
