@@ -12,6 +12,8 @@
 
 #define CLI_FORMAT_OPTION { "format", 0, "FORMAT", "text (the default), csv or json" }
 
+#define CLI_CONTEXT_OPTION { "context", 0, "ID", "Count only this context: 0x80, none or unknown" }
+
 #define CLI_WINDOW_OPTIONS \
 	{ "from", 0, "TIME", "Begin this long after the first report" }, \
 	{ "to", 0, "TIME", "End this long after the first report" }

@@ -4,6 +4,7 @@
 
 #include "analyzer/cells.h"
 #include "analyzer/export/html_text.h"
+#include "analyzer/stalls/profile.h"
 #include "oatrace/stalls.h"
 
 enum { HOT_SPOTS = 25, TEXT_SIZE = 300 };
@@ -54,20 +55,14 @@ static enum oatrace_status take_rows(void *user, const struct oatrace_cell *cell
 enum oatrace_status oat_put_hot_spots(struct oat_buffer *json, struct oatrace_file *file,
 				      const struct oatrace_convert_options *options, struct oatrace_error *err)
 {
-	const struct oatrace_stall_options chosen = { .size = sizeof chosen,
-						      .view = "ip",
-						      .top = HOT_SPOTS,
-						      .from_ns = options->from_ns,
-						      .to_ns = options->to_ns,
-						      .shaders = options->shaders,
-						      .device = options->device,
-						      .pass = options->pass,
-						      .notes = options->notes };
+	struct oatrace_stall_options chosen = oat_stall_options_of(options);
 	struct oatrace_stall_totals totals = { .size = sizeof totals };
 	struct listing listing = { .json = json };
 	const struct oatrace_output output = { .columns = take_columns, .rows = take_rows, .user = &listing };
 	size_t start = json->size;
 
+	chosen.view = "ip";
+	chosen.top = HOT_SPOTS;
 	oat_buffer_text(json, "\"stalls\":{\"hotSpots\":[");
 	enum oatrace_status status = oatrace_stalls(file, &chosen, &output, &totals, err);
 

@@ -67,16 +67,21 @@ enum oatrace_status oat_profile_make(struct oat_profile *profile, struct oatrace
 	return OATRACE_OK;
 }
 
+struct oatrace_stall_options oat_stall_options_of(const struct oatrace_convert_options *options)
+{
+	return (struct oatrace_stall_options){ .size = sizeof(struct oatrace_stall_options),
+					       .from_ns = options->from_ns,
+					       .to_ns = options->to_ns,
+					       .shaders = options->shaders,
+					       .device = options->device,
+					       .pass = options->pass,
+					       .notes = options->notes };
+}
+
 enum oatrace_status oat_profile_for_export(struct oat_profile *profile, struct oatrace_file *file,
 					   const struct oatrace_convert_options *options, struct oatrace_error *err)
 {
-	struct oatrace_stall_options chosen = { .size = sizeof chosen,
-						.from_ns = options->from_ns,
-						.to_ns = options->to_ns,
-						.shaders = options->shaders,
-						.device = options->device,
-						.pass = options->pass,
-						.notes = options->notes };
+	struct oatrace_stall_options chosen = oat_stall_options_of(options);
 
 	OAT_TRY(oat_profile_make(profile, file, &chosen, err));
 	if (!profile->totals.samples)

@@ -74,4 +74,7 @@ size_t oat_profile_reasons(const struct oat_profile *profile, size_t reasons[OAT
 /* In percent of all samples; 0 if there are none. */
 double oat_profile_share(const struct oat_profile *profile, uint64_t samples);
 
+/* The stall records that an export covers. */
+struct oatrace_stall_options oat_stall_options_of(const struct oatrace_convert_options *options);
+
 #endif

@@ -37,7 +37,7 @@ const struct cli_command cli_check = {
 			{ "by", 'b', "VIEW", "Assert on every row of this view; see 'oatrace report --help'" },
 			{ "where", 0, "CONDITION", "Assert only on the rows for which it holds" },
 			{ "ranges", 0, "FILE", "Assert on each of these named time ranges" },
-			{ "context", 0, "ID", "Count only this context: 0x80, none or unknown" },
+			CLI_CONTEXT_OPTION,
 			CLI_WINDOW_OPTIONS,
 			CLI_FORMAT_OPTION,
 			CLI_STREAM_OPTIONS,

@@ -171,7 +171,7 @@ const struct cli_command cli_diff = {
 			{ "fail-if", 0, "CONDITION", "Exit with 1 if it holds; may be repeated" },
 			{ "confidence", 0, "PERCENT", "Of the intervals (default 99)" },
 			{ "basis", 0, "BASIS", "Compare counts as totals or rates (default: auto)" },
-			{ "context", 0, "ID", "Count only this context: 0x80, none or unknown" },
+			CLI_CONTEXT_OPTION,
 			CLI_WINDOW_OPTIONS,
 			CLI_FORMAT_OPTION,
 			CLI_STREAM_OPTIONS,

@@ -111,7 +111,7 @@ const struct cli_command cli_report = {
 		(const struct cli_option[]){
 			{ "by", 'b', "VIEW", "What a row is; see below" },
 			{ "counters", 'c', "LIST", "Counters with commas between; also all, raw, key and coverage" },
-			{ "context", 0, "ID", "Count only this context: 0x80, none or unknown" },
+			CLI_CONTEXT_OPTION,
 			CLI_WINDOW_OPTIONS,
 			{ "where", 0, "CONDITION", "Keep the rows for which it holds" },
 			{ "sort", 0, "COLUMN", "Largest first, or keys ascending; :asc or :desc says otherwise" },
