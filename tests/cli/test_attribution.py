@@ -99,7 +99,8 @@ class Attribution(harness.Case):
             with self.subTest(simulate):
                 self.record(["--speed", 5, *simulate.split()], "-t", "2s")
                 self.oatrace("convert", "out.oat", "-o", "out.record")
-                self.assertIn("GpuBusy", self.run_program("i915-perf-reader", "-c", "GpuBusy", "out.record").stdout)
+                if "mtlgt2" not in simulate:  # there IGT 1.27 aborts even on its own recorder's files
+                    self.assertIn("GpuBusy", self.run_program("i915-perf-reader", "-c", "GpuBusy", "out.record").stdout)
                 self.assertEqual(*(self.table("report", name, "-c", "raw") for name in ("out.record", "out.oat")))
 
     def test_a_cut_keeps_the_markers_of_its_time(self):
