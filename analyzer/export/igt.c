@@ -97,16 +97,15 @@ static void put_correlation(struct exporter *exporter, struct oat_correlation co
 }
 
 /* IGT's readers abort on a report that has no correlation on each side, so carry a known one over to there. */
-static void put_correlation_at(struct exporter *exporter, struct oat_correlation known, uint64_t ticks)
+static struct oat_correlation carried_to(const struct oat_stream *stream, struct oat_correlation known, uint64_t ticks)
 {
-	const struct oat_stream *stream = exporter->stream;
 	uint64_t apart = OAT_MAX(ticks, known.ticks) - OAT_MIN(ticks, known.ticks),
 		 sign = ticks < known.ticks ? UINT64_MAX : 1;
 
 	known.cpu_ns += sign * oat_ticks_to_ns(stream, apart);
 	known.cs_ticks += sign * (sign == 1 ? oat_scale : oat_scale_up)(apart, stream->cs_hz, stream->oa_hz);
 	known.ticks = ticks;
-	put_correlation(exporter, known);
+	return known;
 }
 
 static void put_first_correlation(struct exporter *exporter, const uint8_t *report, uint64_t ticks)
@@ -122,7 +121,7 @@ static void put_first_correlation(struct exporter *exporter, const uint8_t *repo
 	       all->items[exporter->next_correlation + 1].ticks <= ticks)
 		exporter->next_correlation++;
 	if (!all->count || all->items[exporter->next_correlation].ticks > ticks)
-		put_correlation_at(exporter, all->count ? all->items[0] : invented, ticks);
+		put_correlation(exporter, carried_to(stream, all->count ? all->items[0] : invented, ticks));
 }
 
 static void put_correlations_until(struct exporter *exporter, uint64_t ticks)
@@ -134,24 +133,40 @@ static void put_correlations_until(struct exporter *exporter, uint64_t ticks)
 }
 
 /* IGT's readers compare only 32 bits, so where those wrap or restart, each side gets a correlation of its own. */
+static void put_both_sides(struct exporter *exporter, uint64_t before_ticks, uint64_t after_ticks)
+{
+	const oat_correlations *all = &exporter->correlations;
+	const struct oat_stream *stream = exporter->stream;
+
+	put_correlations_until(exporter, before_ticks);
+	struct oat_correlation before = carried_to(stream, exporter->latest, before_ticks), next = exporter->latest;
+
+	if (exporter->next_correlation < all->count)
+		next = all->items[exporter->next_correlation];
+	if (next.ticks > after_ticks)
+		next = carried_to(stream, next, after_ticks);
+	/* Across a restart only the CPU time tells the ticks, so it must be measured from the other side to be exact.
+	 */
+	before.cpu_ns = OAT_MAX(carried_to(stream, next, before_ticks).cpu_ns, exporter->latest.cpu_ns + 1);
+	if (exporter->latest.ticks < before_ticks)
+		put_correlation(exporter, before);
+	put_correlations_until(exporter, after_ticks);
+	next = exporter->next_correlation < all->count ? all->items[exporter->next_correlation] : exporter->latest;
+	if (exporter->latest.ticks != after_ticks)
+		put_correlation(exporter, carried_to(stream, next, after_ticks));
+}
+
 static void put_correlations_before(struct exporter *exporter, const uint8_t *report, uint64_t ticks)
 {
 	enum { LARGEST_CLOCK_RATIO = 8 };
-	const oat_correlations *all = &exporter->correlations;
 	uint32_t timestamp = (uint32_t)oat_field_read(&exporter->stream->layout.fields[OAT_TIME], report);
-	bool is_broken = exporter->report_ticks && ticks > exporter->report_ticks + LARGEST_CLOCK_RATIO &&
-			 (uint64_t)timestamp != exporter->report_timestamp + (ticks - exporter->report_ticks);
 
 	if (!exporter->latest.ticks)
 		put_first_correlation(exporter, report, ticks);
-	if (is_broken)
-		put_correlation_at(exporter, exporter->latest, exporter->report_ticks + LARGEST_CLOCK_RATIO);
+	if (exporter->report_ticks && ticks > exporter->report_ticks + LARGEST_CLOCK_RATIO &&
+	    (uint64_t)timestamp != exporter->report_timestamp + (ticks - exporter->report_ticks))
+		put_both_sides(exporter, exporter->report_ticks + LARGEST_CLOCK_RATIO, ticks);
 	put_correlations_until(exporter, ticks);
-	if (is_broken && exporter->latest.ticks != ticks)
-		put_correlation_at(exporter,
-				   exporter->next_correlation < all->count ? all->items[exporter->next_correlation]
-									   : exporter->latest,
-				   ticks);
 	if (ticks > exporter->report_ticks) {
 		exporter->report_ticks = ticks;
 		exporter->report_timestamp = timestamp;
@@ -189,7 +204,8 @@ static enum oatrace_status put_records(struct exporter *exporter, const struct o
 	if (reader->feed.to == UINT64_MAX)
 		put_correlations_until(exporter, UINT64_MAX);
 	if (exporter->latest.ticks <= reader->ticks)
-		put_correlation_at(exporter, exporter->latest, reader->ticks + exporter->stream->oa_hz / 1000);
+		put_correlation(exporter, carried_to(exporter->stream, exporter->latest,
+						     reader->ticks + exporter->stream->oa_hz / 1000));
 	return oat_drain(&exporter->out, sink, err);
 }
 

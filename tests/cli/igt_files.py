@@ -75,9 +75,9 @@ class Capture:
     def add(self, kind, body=b""):
         self.parts.append(record(kind, body, self.gpu.is_xe))
 
-    def correlate(self):
+    def correlate(self, late_ns=0):
         engine_ticks = self.values["GPU_TIME"] % 2**(64 if self.gpu.is_xe else 36)
-        self.add(CORRELATION, struct.pack("<QQ", 5 * 10**12 + self.now * 10**9 // HZ, engine_ticks))
+        self.add(CORRELATION, struct.pack("<QQ", 5 * 10**12 + self.now * 10**9 // HZ + late_ns, engine_ticks))
 
     def run(self, ticks):
         """Lets the counters run without a report."""

@@ -1,4 +1,5 @@
 """Import, export, cutting, and IGT files with their recorders' faults."""
+import itertools
 import random
 import struct
 
@@ -34,6 +35,33 @@ class Convert(harness.Case):
             self.assertEqual(
                 [item for item in records(back) if item[0] > SAMPLE + 2 and record(*item, gpu.is_xe) in data],
                 [item for item in records(data) if item[0] > SAMPLE + 2])
+
+    def test_an_export_keeps_every_tick_of_a_sleep_whatever_the_rounding(self):
+        """A tick is 52.08 ns, and the correlation after the sleep is late by various parts of one."""
+        for late, waits in itertools.product(range(0, 53, 1 if harness.THOROUGH else 13), (False, True)):
+            capture = Capture(first_tick=100 * HZ + late)
+            capture.report(context=0x80)
+            capture.reports(3, PERIOD + 1)
+            capture.now += 5 * HZ
+            capture.values["GPU_TIME"] = 1000
+            if waits:
+                capture.report(counts=False)
+                capture.reports(2)
+            capture.run(7)
+            capture.correlate(late)
+            capture.reports(2)
+            capture.write(self.dir / "in.record")
+            self.oatrace("convert", "in.record", "-o", "back.record")
+            original, back = (self.table("report", name, "-c", "GPU_TIME") for name in ("in.record", "back.record"))
+            self.assertGreater(int(original[0]["end_ns"]), 5 * 10**9)
+            self.assertEqual(back, original, (late, waits))
+
+    @harness.needs_program("i915-perf-reader")
+    def test_igt_reads_an_export_in_which_the_timestamp_wraps(self):
+        capture = busy_capture(reports=200, first_tick=2**32 - 100 * PERIOD)
+        self.oatrace("convert", capture.write(self.dir / "in.record"), "-o", "back.record")
+        self.assertRegex(self.run_program("i915-perf-reader", "back.record").stdout,
+                         rf"Reports: {len(capture.intervals) + 1}\n")
 
     def test_random_bytes_come_back_and_grow_by_less_than_two_percent(self):
         for gpu, size in ((TigerLake, 256), (Battlemage, 576)):
