@@ -97,11 +97,14 @@ static bool reach(struct oat_query_lane *lane, const struct oat_pending *pending
 		  struct oat_query_event *event)
 {
 	uint64_t patience = PATIENCE + 4 * oat_ticks_to_ns(&lane->stream, lane->stream.period);
+	struct oatrace_error cause;
 
 	if (oat_accumulator_reach(&lane->accumulator, event))
 		return true;
-	if (oat_intake_flush(lane->intake, NULL) != OATRACE_OK)
+	if (oat_intake_flush(lane->intake, &cause) != OATRACE_OK) {
+		oat_lane_fail(lane, &cause);
 		event->failure = OAT_QUERY_DEVICE_FAILED;
+	}
 	if (oat_accumulator_reach(&lane->accumulator, event))
 		return true;
 	if (lane->accumulator.walk.has_lost_buffer)

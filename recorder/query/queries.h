@@ -116,9 +116,11 @@ enum oatrace_status oat_give_info(void *theirs, const void *ours, size_t size, s
 /* stream.c. Readies an idle lane for a begin: its clock, and for OA the stream, which no other lane may be using. */
 enum oatrace_status oat_lane_wake(struct oat_query_lane *lane, struct oatrace_error *err);
 
-/* Reads some reports if they are of use, then the clock. True if there may be more. A failure spoils what is under way.
- */
+/* Reads some reports if they are of use, then the clock. True if there may be more. */
 bool oat_lane_read(struct oat_query_lane *lane);
+
+/* For reports that were lost on our side: every query under way fails, in the recording too. */
+void oat_lane_fail(struct oat_query_lane *lane, const struct oatrace_error *cause);
 
 /* Disables the OA stream if no query needs it, and closes it if there is none left. */
 void oat_queries_rest(struct oatrace_queries *queries);

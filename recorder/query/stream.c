@@ -92,21 +92,25 @@ static void interrupt(struct oat_query_lane *lane)
 		oat_intake_interrupt(lane->recorded_intake);
 }
 
+void oat_lane_fail(struct oat_query_lane *lane, const struct oatrace_error *cause)
+{
+	if (lane->spoiled_by != OAT_QUERY_DEVICE_FAILED)
+		oat_note(&lane->queries->options.notes, "%s", cause->message);
+	spoil(lane, OAT_QUERY_DEVICE_FAILED);
+	interrupt(lane);
+}
+
 bool oat_lane_read(struct oat_query_lane *lane)
 {
-	struct oatrace_queries *queries = lane->queries;
-	bool has_use = oat_accumulator_needs_blocks(&lane->accumulator) || oat_is_recording(queries), has_more = false;
+	bool has_use = oat_accumulator_needs_blocks(&lane->accumulator) || oat_is_recording(lane->queries);
+	bool has_more = false;
 	struct oatrace_error cause;
 	enum oatrace_status status =
 		oat_lane_uses_oa(lane) && has_use ? read_reports(lane, &has_more, &cause) : read_clock(lane, &cause);
 
-	if (status == OATRACE_OK)
-		return has_more;
-	if (lane->spoiled_by != OAT_QUERY_DEVICE_FAILED)
-		oat_note(&queries->options.notes, "%s", cause.message);
-	spoil(lane, OAT_QUERY_DEVICE_FAILED);
-	interrupt(lane);
-	return false;
+	if (status != OATRACE_OK)
+		oat_lane_fail(lane, &cause);
+	return has_more;
 }
 
 /* Every lane's timeline starts from the same correlation, so that times of different types compare. */

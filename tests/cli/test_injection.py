@@ -70,7 +70,7 @@ class Injector:
 
 @unittest.skipIf(harness.SANITIZE == "thread", "it adds nothing to the other builds")
 class Injection(harness.Case):
-    causes = "memory|No space left"
+    program, causes = "oatrace", "memory|No space left"
 
     def setUp(self):
         super().setUp()
@@ -87,7 +87,7 @@ class Injection(harness.Case):
                 self.assertIn(run.status, (0, 2, 3), run.said)
                 self.assertNotIn("Sanitizer", run.said)
                 if run.status == 2:
-                    self.assertRegex(run.said, f"oatrace: .*({self.causes})")
+                    self.assertRegex(run.said, f"{self.program}: .*({self.causes})")
                 yield run
 
     def fails_cleanly(self, *lines):
@@ -189,6 +189,23 @@ class Recording(Injection):
 
     def test_xe_with_stalls_in_a_ring(self):
         self.records_cleanly("bmg", "-t 20ms --eu-stall --ring 4M")
+
+
+@needs_recorder
+class LiveQueries(Injection):
+    program, causes = "oatrace-query-example", "."
+
+    def test_a_host_gets_an_error_or_what_the_replay_gives(self):
+        command = [OATRACE, "simulate", "-g", "sklgt2", "--speed", "10", "--", harness.program("inject_queries"),
+                   "-o", "out", "-n", "40"]
+        copy = self.dir / "copy.oat"
+        with (Injector(command, self.dir, self.env) as injector,
+              Injector([INJECT, "report", copy, "--by", "query", "-c", "all", "--format", "csv"], self.dir,
+                       self.env) as replayer):
+            for run in self.failures(injector):
+                if run.status == 0:
+                    copy.write_bytes(run.files["out"])
+                    self.assertEqual(run.output.decode(), replayer.run().output.decode(), run.said)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 /*
- * Linked with the objects of oatrace itself. FAIL_ALLOCATION=N or FAIL_WRITE=N makes that one call fail, counting from
- * 1, and says so on standard error. Allocations include those of the libraries; writes are those to files and to
+ * Linked with the objects of a program of ours. FAIL_ALLOCATION=N or FAIL_WRITE=N makes that one call fail, counting
+ * from 1, and says so on standard error. Allocations include those of the libraries; writes are those to files and to
  * standard output, and the calls that finish a file.
  *
  * With FAIL_ON_REQUEST, standard input is a socket. Each pair of 32-bit numbers that comes is such a choice, for a run
@@ -40,6 +40,7 @@ int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 int __real_fdatasync(int fd);
 int __real_rename(const char *from, const char *to);
 __attribute__((weak)) int __real_drmGetDevices2(uint32_t flags, void *devices, int most);
+__attribute__((weak)) int __real_drmGetDevice2(int fd, uint32_t flags, void *device);
 __attribute__((weak)) void *__real_drmGetVersion(int fd);
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
@@ -123,6 +124,15 @@ int __wrap_drmGetDevices2(uint32_t flags, void *devices, int most)
 
 	may_fail = true;
 	return count;
+}
+
+int __wrap_drmGetDevice2(int fd, uint32_t flags, void *device)
+{
+	may_fail = false;
+	int code = __real_drmGetDevice2(fd, flags, device);
+
+	may_fail = true;
+	return code;
 }
 
 void *__wrap_drmGetVersion(int fd)
