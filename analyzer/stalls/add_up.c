@@ -217,6 +217,27 @@ static void count_loss(struct oat_profile *profile, const struct oat_stall_sourc
 	profile->totals.drops++;
 }
 
+/* Without an intact frame, only its times tell which pass a stream was of. Its GT is not that of any other. */
+static void count_lost_streams(const struct adder *adder)
+{
+	struct oat_profile *profile = adder->profile;
+
+	for (uint32_t series = 0; series < OAT_MAX_STREAMS && !profile->options.has_gt; series++) {
+		const struct oat_label *lost =
+			oat_index_total(&profile->file->index, OATRACE__LABEL__KIND__STALLS, series);
+
+		for (size_t i = 0; lost && !profile->is_intact[series] && i < profile->sources.count; i++) {
+			const struct oat_stall_source *source = &profile->sources.items[i];
+
+			if (source->total.origin <= lost->end && lost->origin <= source->total.end &&
+			    is_chosen(adder, source, lost->origin, lost->end)) {
+				count_loss(profile, source, (struct oat_stall_loss){ lost->origin, lost->end, true });
+				break;
+			}
+		}
+	}
+}
+
 static enum oatrace_status merge(struct oat_job *job, struct oatrace_error *err)
 {
 	struct adder *adder = job->user;
@@ -247,6 +268,7 @@ enum oatrace_status oat_profile_add_up(struct oat_profile *profile, struct oatra
 	if (status == OATRACE_OK)
 		status = oat_pipeline_run(stages, OAT_COUNT(stages),
 					  OAT_MIN(profile->file->options.threads, (unsigned)MOST_THREADS), adder, err);
+	count_lost_streams(adder);
 	profile->totals.mean_read_ns = adder->intervals ? profile->duration_ns / adder->intervals : 0;
 	for (size_t i = 0; i < MOST_THREADS; i++)
 		oat_stall_frame_free(&adder->loads[i].frame);

@@ -23,6 +23,7 @@ static enum oatrace_status choose_sources(struct oat_profile *profile, struct oa
 	for (size_t i = 0; i < sources->count; i++) {
 		struct oat_stall_source source = sources->items[i];
 
+		profile->is_intact[source.total.series] = true;
 		if (!oat_stall_source_is_chosen(&source, file, options->device, options->pass) ||
 		    (options->has_gt && source.stream.gt != options->gt)) {
 			free(source.clock.points);

@@ -29,7 +29,8 @@ typedef OAT_ARRAY(struct oat_site) oat_sites;
 struct oat_profile {
 	struct oatrace_file *file;
 	struct oatrace_stall_options options;
-	oat_stall_sources sources; /* those that were chosen */
+	oat_stall_sources sources;	 /* those that were chosen */
+	bool is_intact[OAT_MAX_STREAMS]; /* by series: some frame of it could be read */
 	bool has_reason[OAT_REASONS];
 	uint64_t address_mask;
 	uint64_t duration_ns;		       /* that the chosen reads cover, added up over the streams */

@@ -97,14 +97,14 @@ class Recording:
         body = {1: report(first), 2: first * switches, 5: b"".join(report(first + n + 1) for n in range(count))}
         return self.add(REPORTS, packet(3, body), series, ORIGIN + first, count, count)
 
-    def stalls(self, first, count):
+    def stalls(self, first, count, series=0):
         """One read, with a record at each of `count` addresses."""
         planes = [bytes([first >> 8 * n & 255]) + bytes([not n]) * (count - 1) for n in range(3)]
         order = struct.pack(f"<{count}H", *range(count))
         layout = message({1: "xe2", 2: 29, 3: packed(range(29, 109, 8))})
-        body = {5: layout, 6: packed([0]), 7: packed([count]), 8: packed([0]), 10: count, 11: planes,
+        body = {2: series, 5: layout, 6: packed([0]), 7: packed([count]), 8: packed([0]), 10: count, 11: planes,
                 13: [order[0::2], order[1::2]], 14: message({1: 29, 3: b"\1" * count})}
-        return self.add(STALLS, packet(10, body), begin=10**9, count=count)
+        return self.add(STALLS, packet(10, body), series, begin=10**9, count=count)
 
     def correlate(self, series=0):
         return self.add(CORRELATIONS, packet(4, {1: 10**9, 5: ORIGIN}), series, 10**9)

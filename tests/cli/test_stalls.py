@@ -9,6 +9,7 @@ import re
 import shutil
 import unittest
 
+import crafted
 import harness
 from stall_records import COLUMNS, StallCase, encode, expected_csv
 
@@ -137,6 +138,15 @@ class Views(Case):
                     facts = self.json("stalls", file, "--from", "2.2ms", "--to", "2.8ms", status=status)
                     self.assertEqual((facts["drops"], facts["damaged_ns"]), (1, 2_000_000))
             self.assertEqual(self.json("stalls", "repaired.oat", "--from", "4.5ms")["drops"], 0)
+
+    def test_a_stream_without_an_intact_frame_is_a_loss_beside_the_others(self):
+        made = crafted.Recording().stalls(0, 5).stalls(0, 7, series=1)
+        made.frames[2] = made.frames[2][:-1] + bytes([made.frames[2][-1] ^ 1])
+        self.write("oatrace.oat", made.finished())
+        self.assertIn("damage to the file took", self.stalls(status=3))
+        facts = self.json("stalls", "oatrace.oat", status=3)
+        self.assertEqual((facts["records"], facts["drops"]), (5, 1))
+        self.assertEqual(self.json("stalls", "oatrace.oat", "--gt", 0, status=3)["drops"], 0)
 
     def test_records_that_cover_less_than_the_window_say_so(self):
         self.assertRegex(self.stalls("--to", "1s"), "cover only the time from .* to 3 ms, which is not the whole")
