@@ -185,6 +185,17 @@ static void check_streams(struct oatrace_file *file)
 	}
 }
 
+/* Once a scan has been needed, the counts are of what is left. The times stay, so that the loss shows as a gap. */
+static void count_survivors(struct oatrace_file *file)
+{
+	for (size_t i = 0; file->by_scan.entries.count && i < file->index.totals.count; i++) {
+		struct oat_label *total = &file->index.totals.items[i];
+		const struct oat_label *left = oat_index_total(&file->by_scan, total->kind, total->series);
+
+		total->tally = left ? left->tally : (struct oat_tally){ 0 };
+	}
+}
+
 static enum oatrace_status open_container(struct oatrace_file *file, struct oat_frame *frame, struct oatrace_error *err)
 {
 	struct oatrace_error cause;
@@ -202,6 +213,7 @@ static enum oatrace_status open_container(struct oatrace_file *file, struct oat_
 	OAT_TRY(find_metadata(file, frame, err));
 	check_streams(file);
 	status = oat_file_load(file, file->index.entries.items, frame, err);
+	count_survivors(file);
 	return status == OATRACE_END ? OATRACE_OK : status;
 }
 

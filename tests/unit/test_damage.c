@@ -150,6 +150,26 @@ TEST(a_zeroed_page_costs_the_frames_that_it_touches_also_in_an_unfinished_file)
 	oat_buffer_free(&whole.bytes);
 }
 
+TEST(a_file_whose_beginning_is_lost_counts_the_reports_that_are_left)
+{
+	struct oatrace_stream_info info = { .size = sizeof info };
+	struct test_recording whole;
+	struct oatrace_file *file;
+	size_t first = 0;
+
+	test_record(&whole, BLOCKS, ROWS);
+	while (whole.labels[first].kind != OATRACE__LABEL__KIND__REPORTS)
+		first++;
+	memset(whole.bytes.bytes, 0, whole.frame_ends[first]);
+	assert_int_equal(test_open(whole.bytes.bytes, whole.bytes.size, &file, NULL), OATRACE_OK);
+	assert_int_equal(oatrace_file_stream(file, 0, &info, NULL), OATRACE_OK);
+	assert_int_equal(info.reports, REPORTS - ROWS);
+	assert_int_equal(info.duration_ns, ns_of(REPORTS - 1));
+	assert_int_equal(info.covered_ns, ns_of(REPORTS - ROWS));
+	oatrace_file_close(file);
+	oat_buffer_free(&whole.bytes);
+}
+
 static void add_frame(struct oat_buffer *file, const struct test_recording *from, size_t frame)
 {
 	size_t start = frame ? from->frame_ends[frame - 1] : 0;
@@ -237,6 +257,7 @@ int main(void)
 		cmocka_unit_test(a_recording_cut_anywhere_keeps_every_complete_frame),
 		cmocka_unit_test(a_flipped_bit_anywhere_costs_at_most_its_frame_and_is_noticed),
 		cmocka_unit_test(a_zeroed_page_costs_the_frames_that_it_touches_also_in_an_unfinished_file),
+		cmocka_unit_test(a_file_whose_beginning_is_lost_counts_the_reports_that_are_left),
 		cmocka_unit_test(a_dropped_frame_is_a_gap),
 		cmocka_unit_test(repeated_swapped_and_foreign_frames_lose_nothing_and_count_once),
 		cmocka_unit_test(convert_saves_what_survives_as_a_whole_file),
