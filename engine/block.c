@@ -103,7 +103,7 @@ struct oat_tally oat_block_tally(const struct oat_block *block)
 
 		tally.reports_lost += !!(bits & OAT_REPORT_LOST);
 		tally.buffers_lost += !!(bits & OAT_BUFFER_LOST);
-		tally.other_statuses += !(bits & (OAT_REPORT_LOST | OAT_BUFFER_LOST));
+		tally.other_statuses += !bits || bits > (OAT_REPORT_LOST | OAT_BUFFER_LOST);
 	}
 	return tally;
 }
