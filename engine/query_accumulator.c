@@ -30,6 +30,7 @@ static const char *const failure_texts[OAT_QUERY_FAILURES] = {
 	[OAT_QUERY_DEVICE_FAILED] = "the GPU or its reports could not be read; see dmesg",
 	[OAT_QUERY_NOT_IN_FILE] = "the recording lacks a part of it, being damaged or unfinished",
 	[OAT_QUERY_OVERDUE] = "a batch was done only after the timestamp had wrapped; submit it within a minute",
+	[OAT_QUERY_OTHER_CAUSE] = "it failed for a reason that only a later oatrace knows; upgrade to see it",
 };
 
 const char *oat_query_failure_text(enum oat_query_failure failure)
@@ -92,7 +93,7 @@ static uint64_t context_of(const struct oat_walk *walk, const uint8_t *snapshot)
 static bool is_legible(enum oat_query_failure failure)
 {
 	return failure != OAT_QUERY_WRONG_ID && failure != OAT_QUERY_CLOCK_JUMPED &&
-	       failure != OAT_QUERY_DEVICE_FAILED && failure != OAT_QUERY_OVERDUE;
+	       failure != OAT_QUERY_DEVICE_FAILED && failure < OAT_QUERY_OVERDUE;
 }
 
 static enum oat_query_failure fault_at(const struct oat_walk *walk, const struct oat_query_event *event)

@@ -22,6 +22,7 @@ enum oat_query_failure {
 	OAT_QUERY_DEVICE_FAILED,
 	OAT_QUERY_NOT_IN_FILE,
 	OAT_QUERY_OVERDUE,
+	OAT_QUERY_OTHER_CAUSE, /* stands for every number that a later version adds */
 	OAT_QUERY_FAILURES
 };
 

@@ -54,8 +54,8 @@ static enum oatrace_status check_events(const Oatrace__Queries *message, const s
 	for (size_t i = 0; i < count; i++) {
 		ticks += (uint64_t)message->ticks[i];
 		ends += message->steps[i] == OAT_QUERY_END;
-		if (message->steps[i] >= OAT_QUERY_STEPS || message->failures[i] >= OAT_QUERY_FAILURES ||
-		    message->slots[i] >= OATRACE_MAX_OPEN_QUERIES || ticks < label->begin || ticks > label->end)
+		if (message->steps[i] >= OAT_QUERY_STEPS || message->slots[i] >= OATRACE_MAX_OPEN_QUERIES ||
+		    ticks < label->begin || ticks > label->end)
 			return damaged(err, "a query is out of range");
 	}
 	return ends == label->tally.reports ? OATRACE_OK : damaged(err, "its label does not match its queries");
@@ -119,7 +119,7 @@ enum oatrace_status oat_query_reader_next(struct oat_query_reader *reader, struc
 	for (size_t word = 0, words = reader->layout.size / 4; word < words; word++)
 		reader->snapshot[word] += oat_load32(column + word * stride);
 	latest->step = message->steps[at];
-	latest->failure = message->failures[at];
+	latest->failure = OAT_MIN(message->failures[at], (uint32_t)OAT_QUERY_OTHER_CAUSE);
 	latest->slot = message->slots[at];
 	latest->number += (uint64_t)message->numbers[at];
 	latest->ticks += (uint64_t)message->ticks[at];

@@ -446,7 +446,7 @@ TEST(verify_finds_a_query_that_parses_but_is_out_of_range)
 {
 	char path[] = P_tmpdir "/oatrace-queries-XXXXXX";
 	uint8_t snapshot[OAT_MAX_SNAPSHOT] = { 0 };
-	struct oat_query_event event = { OAT_QUERY_BEGIN, .failure = OAT_QUERY_FAILURES, .number = 1,
+	struct oat_query_event event = { OAT_QUERY_BEGIN, .number = 1, .slot = OATRACE_MAX_OPEN_QUERIES,
 					 .snapshot = snapshot };
 	struct query_rig rig;
 	struct oatrace_file *file;
