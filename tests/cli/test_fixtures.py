@@ -2,6 +2,7 @@
 import functools
 import hashlib
 import json
+import re
 from xml.sax.saxutils import quoteattr
 
 import harness
@@ -9,14 +10,20 @@ import igt_files
 import oat_reader as oat
 
 FOLDER = harness.SOURCE / "fixtures"
+SCHEMA = harness.SOURCE / "format/proto/oatrace.proto"
 FIXTURES = sorted(FOLDER.glob("*.oat"))
 BUFFER_LOST = 2
+OPTIONAL_RESULTS = {"ranges", "query_counters", "stall_losses"}
 read = functools.cache(oat.Recording)
 
 
 @functools.cache
 def expected(path):
     return json.loads(path.with_suffix(".json").read_text())
+
+
+def known(path):
+    return {**expected(path)["reader"], **expected(path)["truth"]}
 
 
 def nonzero(counts):
@@ -37,6 +44,10 @@ def query_counts(query):
     return counts and {name: count for name, count in counts.items() if query.has_report or name != "GPU_TIME"}
 
 
+def query_counters(stream, query):
+    return oat.counter_values(stream, {**query.sums, **query.facts}, QueryMode=1)
+
+
 def results(recording):
     """What the reader finds, in the shape of the files of expected results."""
     streams = range(len(recording.streams))
@@ -48,6 +59,10 @@ def results(recording):
         "contexts": [{name: nonzero(sums) for name, sums in recording.contexts(n).items()} for n in periodic],
         "counters": [oat.counter_values(recording.streams[n], total(recording, n)) for n in periodic],
         "markers": [recording.markers(n) for n in periodic if recording.markers(n)],
+        "ranges": [recording.ranges(n) for n in periodic if recording.ranges(n)],
+        "query_counters": {str(query.number): nonzero(query_counters(recording.streams[n], query))
+                           for n in streams for query in recording.queries(n) if query.sums},
+        "stall_losses": recording.stall_losses(),
         "queries": {str(query.number): query_counts(query) for n in streams for query in recording.queries(n)},
         "stalls": {hex(address): nonzero(counts) for address, counts in recording.stall_totals().items()},
         "records_sha256": records and digest(records),
@@ -56,8 +71,24 @@ def results(recording):
     return {name: value for name, value in found.items() if value}
 
 
-def numbers(row, names):
-    return {name: int(row[name]) for name in names}
+def fields_in(name, message):
+    """Each field that a message or one inside it has, as "Message.field" and a value."""
+    for label, kind, field in oat.schema()[name].values():
+        values = getattr(message, "pass_" if field == "pass" else field)
+        for value in values if label == "repeated" else [values] * (field in message.has):
+            yield f"{name}.{field}", value
+            if kind in oat.schema():
+                yield from fields_in(kind, value)
+
+
+@functools.cache
+def stored_values():
+    """For each field of the schema, the values that it has in the fixtures."""
+    values = {f"{name}.{field}": [] for name, fields in oat.schema().items() for _, _, field in fields.values()}
+    for frame in (frame for path in FIXTURES for frame in read(path).frames):
+        for field, value in fields_in("Trace", frame.trace):
+            values[field].append(value)
+    return values
 
 
 def for_each(kind=oat.METADATA):
@@ -91,25 +122,42 @@ class Files(harness.Case):
         files = [path for path in FOLDER.iterdir() if path.name not in ("README.md", "SHA256SUMS", ".gitattributes")]
         self.assertEqual({path.name: digest([path.read_bytes()]) for path in files}, listed)
 
+    def test_each_is_described(self):
+        rows = re.findall(r"^\| `(\S+\.oat)` \|", (FOLDER / "README.md").read_text(), re.M)
+        self.assertEqual(sorted(rows), [path.name for path in FIXTURES])
+
+    def test_every_field_of_the_schema_has_a_value_in_one(self):
+        declared = re.findall(r"^ +(?:optional|repeated|required) ", SCHEMA.read_text(), re.M)
+        self.assertEqual(len(stored_values()), len(declared))
+        self.assertEqual([field for field, values in stored_values().items() if not any(values)], [])
+
+    def test_every_number_with_a_meaning_occurs_and_so_does_one_without(self):
+        kinds = map(int, re.findall(r"^    [A-Z]+ = (\d+);", SCHEMA.read_text(), re.M))
+        for field, wanted in {"Label.kind": [*kinds, 40], "Device.driver": [1, 2], "Field.high_bytes": [1, 4],
+                              "Reports.context": [oat.NONE, oat.UNKNOWN], "Reports.statuses": [0, 1, 2, 3, 4, 5],
+                              "Marker.kind": [0, 1, 2, 9], "Queries.steps": [0, 1, 2],
+                              "Queries.failures": [*range(13), 99], "Stalls.read_statuses": [0, 1, 2, 3, 4, 8]}.items():
+            self.assertEqual(set(wanted) - set(stored_values()[field]), set(), field)
+
     def test_together_they_hold_every_packet_layout_and_encoding(self):
         recordings = [read(path) for path in FIXTURES]
         frames = [frame for recording in recordings for frame in recording.frames]
         packets = [packet for frame in frames for packet in frame.packets]
-        known = {name for _, _, name in oat.schema()["Packet"].values()} - {"label"}
-        self.assertLess(known, {name for packet in packets for name in packet.has})
-        self.assertLess(set(range(oat.METADATA, oat.ATTACHMENTS + 1)), {frame.kind for frame in frames})
+        self.assertTrue(any(isinstance(name, int) for packet in packets for name in packet.has))
         self.assertEqual({r.streams[frame.series].layout.name for r in recordings for frame in r.select(oat.REPORTS)},
                          {"A45_B8_C8", "A32u40_A4u32_B8_C8", "OAR_A32u40_A4u32_B8_C8", "A24u40_A14u32_B8_C8",
-                          "MPEC8u32_B8_C8", "MPEC8u64_B8_C8", "PEC64u64"})
-        self.assertEqual({p.stalls.layout.name for p in packets if p.stalls}, {"pvc", "xe2", "xe3p"})
+                          "MPEC8u32_B8_C8", "MPEC8u64_B8_C8", "PEC64u64", "MadeUp"})
+        self.assertEqual({p.stalls.layout.name for p in packets if p.stalls}, {"pvc", "xe2", "xe3p", "made-up"})
         self.assertEqual({(p.queries.rule, p.queries.has_report) for p in packets if p.queries},
                          {(0, False), (0, True), (1, True), (2, True)})
-        self.assertLessEqual({"raw", "words", "sums"}, {name for p in packets if p.reports for name in p.reports.has})
-        self.assertTrue(any(frame.padding for frame in frames))
-        rows = [row for frame in frames if frame.kind == oat.REPORTS for row in frame.rows if row.deltas]
+        modes = {mode for p in packets if p.reports and p.reports.control for mode in p.reports.codec.modes}
+        self.assertLessEqual({(0, 0), (1, 0), (1, 31), (2, 0), (2, 10), (2, 31)}, modes)
+        self.assertTrue(any(len(recording.select(oat.INDEX)) > 1 for recording in recordings))
+        self.assertEqual({bool(f.begin) for f in frames if f.kind == oat.REPORTS and not f.count}, {False, True})
+        rows = [row for frame in frames if frame.kind == oat.REPORTS for row in frame.rows]
         self.assertTrue(any(row.is_bridged for row in rows))
-        self.assertTrue(any(row.is_duplicate for row in rows))
-        self.assertTrue(any(max(row.deltas.values()) > oat.WORD for row in rows))
+        self.assertEqual({bool(row.deltas) for row in rows if row.is_duplicate}, {False, True})
+        self.assertTrue(any(max(row.deltas.values()) > oat.WORD for row in rows if row.deltas))
 
 
 class Reader(harness.Case):
@@ -117,7 +165,8 @@ class Reader(harness.Case):
 
     @for_each()
     def test_it_finds_the_expected_results(self, path, recording):
-        self.assertEqual(results(recording), {**expected(path)["reader"], **expected(path)["truth"]})
+        self.assertEqual({name: found for name, found in results(recording).items()
+                          if name in known(path) or name not in OPTIONAL_RESULTS}, known(path))
         self.assertEqual(recording.is_whole, expected(path)["status"] == 0)
 
     def test_it_refuses_a_later_version(self):
@@ -137,7 +186,8 @@ class Reader(harness.Case):
             self.assertEqual(total(recording, 0), capture.sums())
 
     def test_it_finds_the_same_in_what_convert_copies_today(self):
-        for name in "tgl-desktop", "mtl-passes", "skl-queries", "xe3p-stalls", "icl-damaged", "future":
+        for name in ("tgl-desktop", "mtl-passes", "skl-queries", "xe3p-stalls", "icl-damaged", "future", "corners",
+                     "corners-shuffled", "query-corners", "stall-corners"):
             with self.subTest(name):
                 path = FOLDER / f"{name}.oat"
                 self.oatrace("convert", path, "-o", "copy.oat", status=expected(path)["status"])
@@ -178,14 +228,13 @@ class Oatrace(harness.Case):
 
     @for_each_stream(oat.REPORTS)
     def test_contexts_have_the_expected_sums(self, path, recording, number):
-        known = {**expected(path)["reader"], **expected(path)["truth"]}
         shown = {row["context"]: nonzero(igt_files.counters_of(row)) for row in self.view(path, number, "context")}
-        self.assertEqual(shown, known["contexts"][number])
+        self.assertEqual(shown, known(path)["contexts"][number])
 
     @for_each_stream(oat.REPORTS)
     def test_equations_give_the_readers_counters(self, path, recording, number):
         row, = self.view(path, number, "total", "all")
-        self.assert_counters(row, expected(path)["reader"]["counters"][number])
+        self.assert_counters(row, known(path)["counters"][number])
 
     def test_every_operator_means_what_the_reader_takes_it_to(self):
         operands = ["A 1 READ A 2 READ", "A 2 READ A 1 READ", "7 7", "5 0", "7 2 FDIV 3", "0x10 1 2 FSUB", "true false"]
@@ -230,38 +279,45 @@ class Oatrace(harness.Case):
 
     @for_each(oat.MARKERS)
     def test_markers_are_at_the_readers_times(self, path, recording):
-        for number, markers in enumerate(expected(path)["reader"]["markers"]):
-            shown = []
-            for row in self.view(path, number, "marker", "GPU_TIME"):
+        for number, markers in enumerate(known(path)["markers"]):
+            rows, shown = self.view(path, number, "marker", "GPU_TIME"), []
+            for row in rows:
                 edges = {"begin": "start_ns", "end": "end_ns"} if row["GPU_TIME"] else {"point": "start_ns"}
                 shown += [[int(row[column]), kind, row["marker"]] for kind, column in edges.items()]
             self.assertEqual(sorted(shown), markers)
+            self.assertEqual(sorted([int(row["start_ns"]), int(row["end_ns"]), row["marker"]]
+                                    for row in rows if row["GPU_TIME"]), sorted(recording.ranges(number)))
 
     @for_each_stream(oat.QUERIES)
     def test_queries_have_the_readers_times_flags_and_counters(self, path, recording, number):
         clock, stream = recording.clock(number), recording.streams[number]
         for query, raw, row in zip(recording.queries(number), self.view(path, number, "query"),
                                    self.view(path, number, "query", "all"), strict=True):
-            self.assertEqual(numbers(row, ("query", "start_ns", "end_ns")),
-                             {"query": query.number, "start_ns": clock(query.start), "end_ns": clock(query.end)})
-            self.assertEqual(("gap" in row["flags"], "disjoint" in row["flags"]), (not query.sums, query.is_disjoint))
+            self.assertEqual(int(row["query"]), query.number)
+            for column, ticks in ("start_ns", query.start), ("end_ns", query.end):
+                if row[column] or query.sums:  # some failures leave a snapshot without a time
+                    self.assertEqual(int(row[column]), clock(ticks), query.number)
+            self.assertEqual([flag in row["flags"] for flag in ("gap", "disjoint", "bridged")],
+                             [not query.sums, query.facts.get("DISJOINT", 0), query.facts.get("BRIDGED", 0)], row)
             if query.sums:
                 sums = igt_files.counters_of(raw)
                 self.assertEqual(sums, {name: query.sums[name] for name in sums})
-                self.assert_counters(row, oat.counter_values(stream, query.sums, QueryMode=1))
+                self.assert_counters(row, query_counters(stream, query))
 
     @for_each(oat.STALLS)
     def test_stalls_have_the_true_counts(self, path, recording):
         shown = {hex(int(row["offset"], 16)): nonzero({name: int(row[f"{name}_count"] or 0) for name in oat.REASONS})
-                 for row in self.table("stalls", path, "--by", "ip")}
+                 for row in self.table("stalls", path, "--by", "ip", status=expected(path)["status"])}
         self.assertEqual(shown, expected(path)["truth"]["stalls"])
 
     @for_each(oat.ATTACHMENTS)
     def test_instructions_are_the_readers(self, path, recording):
-        instructions = {shader.address + instruction.offset: (shader.name, instruction.text)
+        reach = 8 << recording.select(oat.STALLS)[0].stalls.layout.address_bits
+        instructions = {shader.address % reach + instruction.offset: (shader.name, instruction.text)
                         for shader in recording.shaders() for instruction in shader.instructions}
         shown = {int(row["offset"], 16): (row["shader"], row["instruction"])
-                 for row in self.table("stalls", path, "--by", "instruction") if row["instruction"]}
+                 for row in self.table("stalls", path, "--by", "instruction", status=expected(path)["status"])
+                 if row["instruction"]}
         self.assertTrue(shown)
         self.assertEqual(shown, {address: instructions[address] for address in shown})
 
