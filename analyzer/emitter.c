@@ -6,8 +6,10 @@
 #include "analyzer/table.h"
 #include "base/vector.h"
 
-/* A block's rows usually fit, so that threads need not wait for each other. */
-enum { MOST_HELD_BYTES = 4 << 20 };
+enum {
+	MOST_HELD_BYTES = 4 << 20, /* a block's rows usually fit, so that threads need not wait for each other */
+	CACHED_BYTES = 64 << 10,   /* printing this often saves fresh pages, and keeps the rows in the cache */
+};
 
 _Static_assert(OAT_BATCH_ROWS <= 64, "unknown_rows is a 64-bit mask");
 
@@ -54,6 +56,28 @@ static struct oatrace_cell *batch_row(struct oat_emitter *emitter, size_t row)
 	return emitter->cells.items + emitter->cells.count + row * emitter->outline->columns.count;
 }
 
+OAT_VECTORISED void widen_rows(struct oat_batch *batch, struct oat_owed_rows *owed)
+{
+	const struct oat_block *block = owed->block;
+	uint32_t row = owed->row, count = owed->count;
+
+	for (uint32_t field = 0; count && field < block->stream->layout.counter_count; field++) {
+		const uint32_t *low = block->planes[field][0];
+		uint64_t *raw = batch->raw[field] + owed->at;
+
+		if (block->planes[field][1]) {
+			for (uint32_t i = 0; i < count; i++)
+				raw[i] = oat_block_delta(block, field, row + i);
+		} else if (low) {
+			for (size_t i = 0; i < count; i++)
+				raw[i] = low[row + i];
+		} else {
+			memset(raw, 0, count * sizeof *raw);
+		}
+	}
+	owed->count = 0;
+}
+
 void oat_emitter_evaluate(struct oat_emitter *emitter)
 {
 	const struct oat_outline *outline = emitter->outline;
@@ -61,6 +85,7 @@ void oat_emitter_evaluate(struct oat_emitter *emitter)
 
 	if (!rows)
 		return;
+	widen_rows(emitter->batch, &emitter->owed);
 	oat_program_run(emitter->program, emitter->batch, rows, batch_row(emitter, 0) + outline->key_count, width);
 	for (size_t row = 0; row < rows; row++) {
 		struct oatrace_cell *cells = batch_row(emitter, row);
@@ -94,15 +119,23 @@ enum oatrace_status oat_emitter_deliver(struct oat_emitter *emitter, struct oatr
 	return status;
 }
 
+/* Not for callbacks, since the order in which they get the rows of several reports must not depend on timing. */
+static bool can_print_now(const struct oat_emitter *emitter)
+{
+	return emitter->sieve->table->output.file &&
+	       (!emitter->job || oat_job_has_turn(emitter->job, emitter->output_stage));
+}
+
 static enum oatrace_status make_room(struct oat_emitter *emitter, struct oatrace_error *err)
 {
 	if (emitter->rows == OAT_BATCH_ROWS)
 		oat_emitter_evaluate(emitter);
 	if (emitter->rows)
 		return OATRACE_OK;
-	if (emitter->spelled.failed ||
-	    emitter->spelled.size + emitter->cells.count * sizeof *emitter->cells.items + emitter->texts.bytes >
-		    MOST_HELD_BYTES) {
+	size_t held =
+		emitter->spelled.size + emitter->cells.count * sizeof *emitter->cells.items + emitter->texts.bytes;
+
+	if (emitter->spelled.failed || held > MOST_HELD_BYTES || (held > CACHED_BYTES && can_print_now(emitter))) {
 		if (emitter->job)
 			OAT_TRY(oat_job_await(emitter->job, emitter->output_stage));
 		OAT_TRY(oat_emitter_deliver(emitter, err));
@@ -137,36 +170,22 @@ enum oatrace_status oat_emit(struct oat_emitter *emitter, const struct oatrace_c
 	return OATRACE_OK;
 }
 
-OAT_VECTORISED void widen_rows(struct oat_batch *batch, size_t at, const struct oat_block *block, uint32_t row,
-			       uint32_t count)
-{
-	for (uint32_t field = 0; field < block->stream->layout.counter_count; field++) {
-		const uint32_t *low = block->planes[field][0];
-		uint64_t *raw = batch->raw[field] + at;
-
-		if (block->planes[field][1]) {
-			for (uint32_t i = 0; i < count; i++)
-				raw[i] = oat_block_delta(block, field, row + i);
-		} else if (low) {
-			for (size_t i = 0; i < count; i++)
-				raw[i] = low[row + i];
-		} else {
-			memset(raw, 0, count * sizeof *raw);
-		}
-	}
-}
-
 enum oatrace_status oat_emit_samples(struct oat_emitter *emitter, const struct oat_scene *scene,
 				     const struct oat_block *block, const struct oat_run *run, uint32_t row,
 				     uint32_t end, struct oatrace_error *err)
 {
+	struct oat_owed_rows *owed = &emitter->owed;
 	uint64_t time = oat_time_cell(scene, block->ticks[row]).integer;
 
 	while (row < end) {
 		OAT_TRY(make_room(emitter, err));
 		uint32_t count = OAT_MIN(end - row, (uint32_t)(OAT_BATCH_ROWS - emitter->rows));
 
-		widen_rows(emitter->batch, emitter->rows, block, row, count);
+		if (!owed->count || owed->row + owed->count != row || owed->at + owed->count != emitter->rows) {
+			widen_rows(emitter->batch, owed);
+			*owed = (struct oat_owed_rows){ block, row, 0, emitter->rows };
+		}
+		owed->count += count;
 		for (; count--; emitter->coverage[emitter->rows++] = 100) {
 			struct oatrace_cell *keys = batch_row(emitter, emitter->rows) + emitter->outline->place_count;
 

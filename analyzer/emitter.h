@@ -5,6 +5,13 @@
 #include "analyzer/sieve.h"
 #include "base/pipeline.h"
 
+/* Rows of the block in hand that are yet to be copied to the batch. Runs are often too short to do that for each. */
+struct oat_owed_rows {
+	const struct oat_block *block;
+	uint32_t row, count;
+	size_t at;
+};
+
 struct oat_emitter {
 	const struct oat_outline *outline;
 	const struct oat_part *part;
@@ -15,6 +22,7 @@ struct oat_emitter {
 
 	struct oat_program *program;
 	struct oat_batch *batch;
+	struct oat_owed_rows owed;
 	size_t rows;			      /* in the batch */
 	uint64_t unknown_rows, timeless_rows; /* masks of those without sums, and of those whose sums took no time */
 	double coverage[OAT_BATCH_ROWS];

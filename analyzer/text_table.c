@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzer/cells.h"
+#include "analyzer/digits.h"
 #include "analyzer/table.h"
 #include "base/text.h"
 
@@ -26,7 +27,7 @@ static bool is_number(enum oatrace_type type)
 	return type == OATRACE_INTEGER || type == OATRACE_REAL;
 }
 
-static char *put_rounded(char *out, double value)
+static inline char *put_rounded(char *out, double value)
 {
 	double size = __builtin_fabs(value);
 
@@ -35,11 +36,9 @@ static char *put_rounded(char *out, double value)
 	uint64_t hundredths = (uint64_t)(size * 100 + 0.5);
 
 	*out = '-';
-	out = oat_put_cell(out + (value < 0), OATRACE_INTEGER, oatrace_integer_cell(hundredths / 100));
-	*out++ = '.';
-	*out++ = (char)('0' + hundredths / 10 % 10);
-	*out++ = (char)('0' + hundredths % 10);
-	return out;
+	out = oat_put_integer(out + (value < 0), hundredths / 100);
+	*out = '.';
+	return oat_put_digits(out + 1, oat_four_digits[hundredths % 100] >> 16, 2);
 }
 
 static inline struct shown show(struct oat_text_table *text, enum oatrace_type type, struct oatrace_cell cell)
@@ -50,8 +49,9 @@ static inline struct shown show(struct oat_text_table *text, enum oatrace_type t
 	if (!cell.known || type == OATRACE_TEXT) {
 		width = oat_buffer_visible(&text->texts, cell.known ? cell.text : "-");
 	} else if ((room = oat_buffer_room(&text->texts, OAT_CELL_ROOM))) {
-		width = (size_t)((type == OATRACE_REAL ? put_rounded(room, cell.real)
-						       : oat_put_cell(room, type, cell)) -
+		width = (size_t)((type == OATRACE_REAL	    ? put_rounded(room, cell.real)
+				  : type == OATRACE_INTEGER ? oat_put_integer(room, cell.integer)
+							    : oat_put_cell(room, type, cell)) -
 				 room);
 		text->texts.size += width;
 	}
@@ -128,16 +128,15 @@ static void print_held(struct oat_text_table *text, struct oat_buffer *out)
 	text->cells.count = text->texts.size = 0;
 }
 
+/* The whole row is spelled first, since a CPU is slow to copy what it has only just written. */
 static void print_row(struct oat_text_table *text, const struct oatrace_cell *cells, struct oat_buffer *out)
 {
 	for (size_t i = 0; i < text->column_count; i++) {
-		struct shown shown = show(text, text->columns[i].type, cells[i]);
-
-		text->widths[i] = OAT_MAX(text->widths[i], (size_t)shown.width);
-		print(text, shown, text->widths[i], is_number(text->columns[i].type), out);
+		text->cells.items[i] = show(text, text->columns[i].type, cells[i]);
+		text->widths[i] = OAT_MAX(text->widths[i], (size_t)text->cells.items[i].width);
 	}
-	end_line(text, out);
-	text->texts.size = 0;
+	text->cells.count = text->column_count;
+	print_held(text, out);
 }
 
 static void hold_row(struct oat_text_table *text, const struct oatrace_cell *cells, struct oat_buffer *out)

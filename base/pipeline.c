@@ -35,6 +35,17 @@ enum oatrace_status oat_job_await(struct oat_job *job, size_t stage)
 	return goes_on ? OATRACE_OK : OATRACE_END;
 }
 
+bool oat_job_has_turn(struct oat_job *job, size_t stage)
+{
+	struct oat_pipeline *pipeline = job->pipeline;
+
+	pthread_mutex_lock(&pipeline->lock);
+	bool has_turn = pipeline->turns[stage] == job->number;
+
+	pthread_mutex_unlock(&pipeline->lock);
+	return has_turn;
+}
+
 static void leave_stage(struct oat_job *job, size_t stage, enum oatrace_status status,
 			const struct oatrace_error *error)
 {

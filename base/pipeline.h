@@ -31,6 +31,9 @@ enum oatrace_status oat_pipeline_run(const struct oat_stage *stages, size_t coun
 /* Waits until the job may do the work of a later ordered stage. OATRACE_END if an earlier job has ended the run. */
 enum oatrace_status oat_job_await(struct oat_job *job, size_t stage);
 
+/* Whether that would return at once. */
+bool oat_job_has_turn(struct oat_job *job, size_t stage);
+
 /* How many threads to use, given the caller's wish or 0. */
 unsigned oat_thread_count(unsigned wanted);
 
