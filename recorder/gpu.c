@@ -220,6 +220,7 @@ enum oatrace_status oat_gpus_adopt(struct oat_arena *arena, int fd, oat_gpus *gp
 
 	drmFreeDevice(&found);
 	OAT_TRY(status);
+	gpus->items[0]->is_adopted = true;
 	gpus->items[0]->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	return gpus->items[0]->fd >= 0
 		       ? OATRACE_OK
@@ -244,6 +245,8 @@ static enum oatrace_status open_node(struct oat_gpu *gpu, struct oatrace_error *
 				gpu->node);
 	drmVersion *version = gpu->fd < 0 ? NULL : drmGetVersion(gpu->fd);
 
+	if (!version && errno == ECANCELED)
+		return oat_gpu_fail(gpu, errno, "open it", err);
 	if (!version)
 		return oat_fail(err, OATRACE_ERR_DEVICE, "cannot open %s: %s; see dmesg", gpu->node, strerror(errno));
 	gpu->driver_name = oat_arena_text(gpu->arena, version->name);

@@ -34,6 +34,7 @@ struct oat_gpu {
 	const struct oat_backend *backend;
 	struct oat_arena *arena; /* holds this struct and its texts */
 	int fd;
+	bool is_adopted; /* the descriptor is a host's, which submits work through it */
 	uint16_t vendor;
 	const char *node, *driver_name;
 	const char *card; /* its folder in sysfs */

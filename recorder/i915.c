@@ -272,6 +272,15 @@ static int read_config(const struct oat_gpu *gpu, const char *uuid, struct oat_a
 	return query_config(gpu, uuid, &config);
 }
 
+/*
+ * A wedged i915 still opens streams and reads its clock. Throttling tells, and otherwise waits only for work that came
+ * through the same descriptor; a host that has some learns of a wedge as it submits.
+ */
+static int check_wedge(const struct oat_gpu *gpu)
+{
+	return gpu->is_adopted ? 0 : oat_ioctl(gpu->fd, DRM_IOCTL_I915_GEM_THROTTLE, NULL, NULL);
+}
+
 static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *request, int *fd)
 {
 	const struct oat_unit *unit = request->unit;
@@ -303,7 +312,7 @@ static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *r
 		properties[open.num_properties][1] = choices[i].value;
 		open.num_properties += choices[i].wanted;
 	}
-	int code = unit->features & NEEDS_SSEU ? read_whole_sseu(gpu, &whole_gpu) : 0;
+	int code = check_wedge(gpu) ?: (unit->features & NEEDS_SSEU ? read_whole_sseu(gpu, &whole_gpu) : 0);
 
 	return code ? code : oat_ioctl(gpu->fd, DRM_IOCTL_I915_PERF_OPEN, &open, fd);
 }

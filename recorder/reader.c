@@ -46,7 +46,7 @@ static void give_up(struct oat_stream_reader *reader, struct oat_tap *tap, const
 				tap->source->stream->unit, tap->source->oa.gpu->device.pci_address);
 }
 
-/* A suspend or a GPU reset can leave the unit switched off, and a wedged i915 shows only in a failure to open. */
+/* A suspend or a GPU reset can leave the unit switched off, and opening is what checks i915 for a wedge. */
 static void restart(struct oat_stream_reader *reader, struct oat_tap *tap)
 {
 	struct oat_oa *oa = &tap->source->oa;

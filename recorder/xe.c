@@ -16,7 +16,20 @@ static const char *const unit_kinds[] = {
 	[XE_UNIT_OAG] = "render", [XE_UNIT_OAM] = "media", [XE_UNIT_OAM_SAG] = "sag", [XE_UNIT_MERT] = "mert"
 };
 
-static void read_topology(const struct oat_xe_reply *reply, uint16_t gt, struct oat_topology *topology)
+enum { XE_HP = 1255, XE2_MAJOR = 20 };
+
+/* Linux 6.11 has no type for wide EUs, and gives each of Xe2's as a pair of narrow ones. */
+static uint32_t read_eus(const struct xe_gt *gt, const struct xe_topology_head *head, const uint8_t *mask)
+{
+	uint32_t eus = 0, unpaired = 0;
+
+	memcpy(&eus, mask, OAT_MIN(head->mask_size, sizeof eus));
+	for (unsigned pair = 0; pair < 16; pair++)
+		unpaired |= (eus >> 2 * pair & 1) << pair;
+	return head->type == XE_EUS_PER_CORE && gt->version_major >= XE2_MAJOR ? unpaired : eus;
+}
+
+static void read_topology(const struct oat_xe_reply *reply, const struct xe_gt *gt, struct oat_topology *topology)
 {
 	uint8_t cores[OAT_MAX_CORES / 8] = { 0 };
 	struct xe_topology_head head;
@@ -28,7 +41,7 @@ static void read_topology(const struct oat_xe_reply *reply, uint16_t gt, struct 
 		memcpy(&head, reply->bytes + at, sizeof head);
 		if (head.mask_size > reply->size - at - sizeof head)
 			break;
-		if (head.gt != gt)
+		if (head.gt != gt->id)
 			continue;
 		if (head.type == XE_GEOMETRY_CORES || head.type == XE_COMPUTE_CORES) {
 			for (size_t i = 0; i < OAT_MIN(head.mask_size, sizeof cores); i++)
@@ -36,7 +49,7 @@ static void read_topology(const struct oat_xe_reply *reply, uint16_t gt, struct 
 		} else if (head.type == XE_L3_BANKS) {
 			memcpy(&topology->l3_bank_mask, mask, OAT_MIN(head.mask_size, sizeof topology->l3_bank_mask));
 		} else if (head.type == XE_EUS_PER_CORE || head.type == XE_SIMD16_EUS_PER_CORE) {
-			memcpy(&eus, mask, OAT_MIN(head.mask_size, sizeof eus));
+			eus = read_eus(gt, &head, mask);
 		}
 	}
 	for (uint32_t core = 0; eus && core < OAT_MAX_CORES; core++) {
@@ -72,7 +85,7 @@ static int describe(struct oat_gpu *gpu, enum oat_layout_id *layout)
 		return code;
 	for (size_t i = 0; oat_xe_list_entry(&gts, i, &gt, sizeof gt) && gt.type != XE_GT_MAIN; i++)
 		continue;
-	read_topology(&topology, gt.id, &device->topology);
+	read_topology(&topology, &gt, &device->topology);
 	for (size_t i = 0; oat_xe_list_entry(&engines, i, &engine, sizeof engine); i++) {
 		device->topology.compute_engines += engine.id.gt == gt.id && engine.id.engine_class == OAT_COMPUTE;
 		device->topology.copy_engines += engine.id.gt == gt.id && engine.id.engine_class == OAT_COPY;
@@ -236,7 +249,9 @@ static void link_properties(struct xe_property *chain, const struct choice *choi
 
 static int open_stream(const struct oat_gpu *gpu, const struct oat_oa_request *request, int *fd)
 {
-	bool is_sized = request->buffer_size && request->unit->features & XE_HAS_BUFFER_SIZE;
+	/* xe takes a size above 16 MiB on any GPU, but the bit that selects one came with Xe-HP. */
+	bool is_sized =
+		request->buffer_size && request->unit->features & XE_HAS_BUFFER_SIZE && gpu->platform->version >= XE_HP;
 	const struct choice choices[] = {
 		{ is_sized, XE_OA_BUFFER_SIZE, request->buffer_size },
 		{ true, XE_OA_UNIT, request->unit->id },
