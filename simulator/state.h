@@ -20,7 +20,6 @@
 enum {
 	SIM_MAX_GPUS = 3,
 	SIM_MAX_UNITS = 4,
-	SIM_MAX_GTS = 2,
 	SIM_STALL_CORES = 64,
 	SIM_CORE_RECORDS = 8192,
 	SIM_MAX_CONFIGS = 1024,
@@ -47,6 +46,7 @@ enum {
 	SIM_HAS_GEN12_INVALID_ID = 602,
 	SIM_HAS_XE = 608,
 	SIM_HAS_XE_OA = 611,
+	SIM_HAS_XE_SIMD16 = 612,
 	SIM_HAS_XE_SYNCS = 613,
 	SIM_HAS_XE_BUFFER_SIZE = 614,
 	SIM_HAS_XE_EXPONENT_ZERO = 614,
@@ -115,9 +115,8 @@ struct sim_stream {
 	uint64_t poll_ns, buffer_size, capacity, wait_reports;
 
 	uint64_t enabled_ns, enabled_tick, disabled_ns;
-	uint64_t cursor;     /* the reports up to this tick are gone */
-	uint64_t cleared_ns; /* when a read last cleared POLLIN */
-	uint64_t ready_ns;   /* when POLLIN is raised next */
+	uint64_t cursor;   /* the reports up to this tick are gone */
+	uint64_t ready_ns; /* when POLLIN is raised next */
 	uint64_t status, read_status;
 	uint64_t announced, passed; /* a bit for each fault */
 	uint64_t stale_tick;	    /* where the stale reports of SIM_BACKWARDS come from */
@@ -177,11 +176,11 @@ struct sim_gpu {
 	struct sim_unit units[SIM_MAX_UNITS];
 	struct sim_config configs[SIM_MAX_CONFIGS]; /* by id */
 	struct sim_workload workload;
-	struct sim_stall_stream stalls[SIM_MAX_GTS];
+	struct sim_stall_stream stalls;
 	struct {
 		uint64_t stalled, active;
 	} stalls_read[SIM_INSTRUCTIONS];
-	struct sim_stall stall_buffers[SIM_STALL_CORES][SIM_CORE_RECORDS]; /* of the first GT */
+	struct sim_stall stall_buffers[SIM_STALL_CORES][SIM_CORE_RECORDS];
 };
 
 /* A GEM context, exec queue or address space. */
@@ -197,7 +196,7 @@ struct sim_file {
 	enum sim_file_kind { SIM_NODE, SIM_STREAM, SIM_STALL_STREAM, SIM_FDINFO } kind;
 	ino_t inode;
 	unsigned gpu;
-	unsigned index; /* a node's minor, a stream's unit or GT, or a client */
+	unsigned index; /* a node's minor, a stream's unit, or a client */
 };
 
 struct sim_clock {

@@ -45,6 +45,14 @@ static bool is_uuid(const char *text)
 	return true;
 }
 
+/* i915 keeps a config from undoing two workarounds. The upper half of these registers selects the bits to write. */
+static uint32_t withheld_bits(uint32_t address)
+{
+	uint32_t bit = address == 0xe180 ? 1 << 13 : address == 0x20cc;
+
+	return bit << 16 | bit;
+}
+
 static int gather_registers(const struct sim_gpu *gpu, const struct sim_new_config *config, struct sim_register *next)
 {
 	for (enum sim_register_kind kind = 0; kind < SIM_REGISTER_KINDS; kind++) {
@@ -60,6 +68,8 @@ static int gather_registers(const struct sim_gpu *gpu, const struct sim_new_conf
 				sim_log("%s register 0x%x is not allowed", gpu->address, next->address);
 				return -EINVAL;
 			}
+			if (gpu->driver == SIM_I915)
+				next->value &= ~withheld_bits(next->address);
 		}
 	}
 	return 0;

@@ -26,6 +26,11 @@ bool sim_paranoid(const struct sim_gpu *gpu)
 	       sim_sysctl(gpu->driver == SIM_XE ? "xe/observation_paranoid" : "i915/perf_stream_paranoid");
 }
 
+bool sim_is_wedged(void)
+{
+	return sim_now() >= sim_first_fault_ns(SIM_WEDGE);
+}
+
 size_t sim_list_engines(const struct sim_platform *platform, struct sim_engine engines[SIM_MAX_ENGINES])
 {
 	size_t count = 0;
@@ -155,9 +160,9 @@ static int version(const struct sim_call *call)
 
 static const struct sim_ioctl *find_ioctl(const struct sim_file *file, enum sim_driver driver, uint32_t number)
 {
-	static const struct sim_ioctl common[] = { { 0xc0406400, true, "VERSION", version },
-						   { SIM_IOCTL_SUBMIT, false, "SUBMIT", sim_submit_ioctl },
-						   { SIM_IOCTL_RUN, false, "RUN", sim_run_ioctl },
+	static const struct sim_ioctl common[] = { { 0xc0406400, "VERSION", version },
+						   { SIM_IOCTL_SUBMIT, "SUBMIT", sim_submit_ioctl },
+						   { SIM_IOCTL_RUN, "RUN", sim_run_ioctl },
 						   { 0 } };
 	static const struct sim_ioctl *const tables[][2] = { { sim_i915_ioctls, sim_i915_stream_ioctls },
 							     { sim_xe_ioctls, sim_xe_stream_ioctls },
@@ -177,23 +182,19 @@ int sim_ioctl(const struct sim_file *file, uint64_t client, uint32_t number, voi
 	struct sim_gpu *gpu = &sim->gpus[file->gpu];
 	const struct sim_ioctl *row = find_ioctl(file, gpu->driver, number);
 	const char *name = row->name ? row->name : "UNKNOWN";
-	const struct sim_call call = { gpu,
-				       sim_platform_of(gpu),
-				       client,
-				       file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL,
-				       argument,
-				       &name,
-				       file->kind == SIM_STALL_STREAM ? &gpu->stalls[file->index] : NULL };
-	uint64_t now = sim_now();
+	const struct sim_call call = { gpu,	 sim_platform_of(gpu),
+				       client,	 file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL,
+				       argument, &name };
 	int result;
 
-	if (now >= sim_first_fault_ns(SIM_UNPLUG))
+	/* A stream knows nothing of what has befallen its device. */
+	if (file->kind == SIM_NODE && sim_now() >= sim_first_fault_ns(SIM_UNPLUG))
 		result = -ENODEV;
-	else if (now >= sim_first_fault_ns(SIM_WEDGE) && !row->survives_wedge)
-		result = gpu->driver == SIM_XE ? -ECANCELED : -EIO;
+	else if (file->kind == SIM_NODE && gpu->driver == SIM_XE && sim_is_wedged())
+		result = -ECANCELED;
 	else if (!row->run)
 		result = file->kind != SIM_NODE || (number >> 8 & 0xff) == 'd' ? -EINVAL : -ENOTTY;
-	else if (file->kind == SIM_NODE && !sim_user((uintptr_t)argument))
+	else if (file->kind == SIM_NODE && _IOC_SIZE(number) && !sim_user((uintptr_t)argument))
 		result = -EFAULT;
 	else
 		result = row->run(&call);

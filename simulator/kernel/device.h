@@ -18,8 +18,7 @@ struct sim_call {
 	uint64_t client;       /* tells one open() of the device from another */
 	struct sim_unit *unit; /* on a stream */
 	void *argument;
-	const char **name;		 /* for the log; an ioctl that does several things says which */
-	struct sim_stall_stream *stalls; /* on a stream of those */
+	const char **name; /* for the log; an ioctl that does several things says which */
 };
 
 /* One of the properties with which xe opens a stream. */
@@ -31,7 +30,6 @@ struct sim_link {
 
 struct sim_ioctl {
 	uint32_t number;
-	bool survives_wedge;
 	const char *name;
 	int (*run)(const struct sim_call *call);
 };
@@ -47,13 +45,17 @@ int sim_i915_getparam(const struct sim_call *call);
 int sim_i915_query(const struct sim_call *call);
 int sim_xe_query(const struct sim_call *call);
 
+bool sim_is_wedged(void);
+
 /* NULL for an address that cannot be right, which the caller answers with EFAULT. */
 static inline void *sim_user(uint64_t address)
 {
 	return address < 4096 ? NULL : (void *)(uintptr_t)address;
 }
 
-/* EU-stall streams are numbered after the last unit. */
+/* The EU-stall stream is numbered after the last unit. */
+enum { SIM_STALL_UNIT = SIM_MAX_UNITS };
+
 static inline struct sim_path sim_stream_path(const struct sim_gpu *gpu, unsigned unit)
 {
 	return sim_path("/streams/%s.%u", gpu->address, unit);

@@ -100,7 +100,7 @@ static int choose_unit(const struct sim_call *call, const struct properties *pro
 		return -EINVAL;
 	request->unit = (unsigned)unit;
 	request->format = sim_find_format(call->platform, SIM_I915, values[FORMAT]);
-	if (request->format && request->format->media != (unit > 0))
+	if ((request->format && request->format->media) != (unit > 0))
 		return -EINVAL;
 	return pin(call, sim_user(values[GLOBAL_SSEU]), &request->size);
 }
@@ -193,9 +193,16 @@ static int read_register(const struct sim_call *call)
 	return 0;
 }
 
+/* No request is ever outstanding, so there is nothing to wait for. */
+static int throttle(const struct sim_call *call)
+{
+	(void)call;
+	return sim_is_wedged() ? -EIO : 0;
+}
+
 static int create_context(const struct sim_call *call)
 {
-	int handle = sim_context_create(call, (struct sim_context){ 0 });
+	int handle = sim_is_wedged() ? -EIO : sim_context_create(call, (struct sim_context){ 0 });
 
 	if (handle > 0)
 		memcpy(call->argument, &handle, sizeof handle);
@@ -239,22 +246,17 @@ static int stream_config(const struct sim_call *call)
 }
 
 const struct sim_ioctl sim_i915_ioctls[] = {
-	{ 0xc0106446, true, "GETPARAM", sim_i915_getparam },
-	{ 0xc0106479, true, "QUERY", sim_i915_query },
-	{ 0xc0106471, false, "REG_READ", read_register },
-	{ 0xc008646d, false, "CONTEXT_CREATE", create_context },
-	{ 0xc010646d, false, "CONTEXT_CREATE", create_context },
-	{ 0x4008646e, true, "CONTEXT_DESTROY", destroy_context },
-	{ 0xc0186474, true, "CONTEXT_GETPARAM", context_getparam },
-	{ 0x40106476, false, "STREAM_OPEN", perf_open },
-	{ 0x40486477, true, "ADD_CONFIG", add_config },
-	{ 0x40086478, true, "REMOVE_CONFIG", remove_config },
-	{ 0 },
+	{ 0xc0106446, "GETPARAM", sim_i915_getparam },	    { 0xc0106479, "QUERY", sim_i915_query },
+	{ 0xc0106471, "REG_READ", read_register },	    { 0x6458, "THROTTLE", throttle },
+	{ 0xc008646d, "CONTEXT_CREATE", create_context },   { 0xc010646d, "CONTEXT_CREATE", create_context },
+	{ 0x4008646e, "CONTEXT_DESTROY", destroy_context }, { 0xc0186474, "CONTEXT_GETPARAM", context_getparam },
+	{ 0x40106476, "STREAM_OPEN", perf_open },	    { 0x40486477, "ADD_CONFIG", add_config },
+	{ 0x40086478, "REMOVE_CONFIG", remove_config },	    { 0 },
 };
 
 const struct sim_ioctl sim_i915_stream_ioctls[] = {
-	{ 0x6900, true, "ENABLE", sim_enable_ioctl },
-	{ 0x6901, true, "DISABLE", sim_disable_ioctl },
-	{ 0x6902, false, "CONFIG", stream_config },
+	{ 0x6900, "ENABLE", sim_enable_ioctl },
+	{ 0x6901, "DISABLE", sim_disable_ioctl },
+	{ 0x6902, "CONFIG", stream_config },
 	{ 0 },
 };

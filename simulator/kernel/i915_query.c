@@ -105,7 +105,10 @@ static int engine_info(const struct sim_call *call, const struct item *item)
 	struct sim_engine engines[SIM_MAX_ENGINES];
 	size_t count = sim_list_engines(call->platform, engines);
 	struct sim_reply reply = { .size = 16 + 56 * count };
+	const char *head = sim_user(item->data);
 
+	if (item->length >= (int)reply.size && head && (oat_load64(head) || oat_load64(head + 8)))
+		return -EINVAL;
 	sim_put(&reply, 0, count, 4);
 	for (size_t i = 0; i < count; i++)
 		memcpy(reply.bytes + 16 + 56 * i, &engines[i], 4);

@@ -67,7 +67,11 @@ int sim_stall_open(const struct sim_call *call, uint64_t chain)
 	*call->name = "STALL_OPEN";
 	if (result)
 		return result;
-	int fd = sim_stream_claim(call->gpu, SIM_MAX_UNITS + (unsigned)values[GT], 0);
+	/* A media GT has no cores, and so no room for even one record to wait for. */
+	if (values[GT])
+		return -EINVAL;
+
+	int fd = sim_stream_claim(call->gpu, SIM_STALL_UNIT, 0);
 
 	if (fd < 0)
 		return fd;
@@ -75,62 +79,62 @@ int sim_stall_open(const struct sim_call *call, uint64_t chain)
 		sim_stream_give_up(fd);
 		return -EINVAL;
 	}
-	call->gpu->stalls[values[GT]] = (struct sim_stall_stream){ .open = true,
-								   .cycles = values[RATE] / RATE_STEP * RATE_STEP,
-								   .wait_records = values[WAIT_RECORDS] };
+	call->gpu->stalls = (struct sim_stall_stream){ .open = true,
+						       .cycles = values[RATE] / RATE_STEP * RATE_STEP,
+						       .wait_records = values[WAIT_RECORDS] };
 	sim->streams_exist = true;
 	return fd;
 }
 
 void sim_stalls_reap(struct sim_gpu *gpu)
 {
-	for (unsigned gt = 0; gt < SIM_MAX_GTS; gt++) {
-		int fd = gpu->stalls[gt].open ? sim_stream_claim(gpu, SIM_MAX_UNITS + gt, O_CLOEXEC) : -1;
+	int fd = gpu->stalls.open ? sim_stream_claim(gpu, SIM_STALL_UNIT, O_CLOEXEC) : -1;
 
-		if (fd < 0)
-			continue;
-		sim_stream_give_up(fd);
-		gpu->stalls[gt].open = gpu->stalls[gt].enabled = false;
-		sim_log("%s STALL_CLOSE gt=%u", gpu->address, gt);
-	}
+	if (fd < 0)
+		return;
+	sim_stream_give_up(fd);
+	gpu->stalls.open = gpu->stalls.enabled = false;
+	sim_log("%s STALL_CLOSE gt=0", gpu->address);
 }
 
-static bool is_served_from_file(const struct sim_gpu *gpu, unsigned gt)
+static bool is_served_from_file(const struct sim_gpu *gpu)
 {
-	return sim->stall_file.active && sim_index_of(gpu) == sim->main_gpu && !gt;
+	return sim->stall_file.active && sim_index_of(gpu) == sim->main_gpu;
 }
 
 uint64_t sim_stalls_safe_ns(const struct sim_gpu *gpu)
 {
-	const struct sim_stall_stream *stream = gpu->stalls;
+	const struct sim_stall_stream *stream = &gpu->stalls;
 
-	return stream->enabled && !is_served_from_file(gpu, 0) ? sim_add(stream->read_ns, SAFE_NS) : SIM_NEVER;
+	return stream->enabled && !is_served_from_file(gpu) ? sim_add(stream->read_ns, SAFE_NS) : SIM_NEVER;
 }
 
-/* Enabling discards what was not read. */
+/* Enabling discards what was not read. Only a read takes back POLLIN. */
 static int enable(const struct sim_call *call)
 {
-	struct sim_stall_stream *stream = call->stalls;
+	struct sim_stall_stream *stream = &call->gpu->stalls;
 
 	if (stream->enabled)
 		return 0;
 	uint64_t now = sim_now();
 
 	sim->origin_ns = OAT_MIN(sim->origin_ns, now);
-	*stream = (struct sim_stall_stream){ true, true, stream->cycles, stream->wait_records, now, .read_ns = now };
+	*stream = (struct sim_stall_stream){
+		true, true, stream->cycles, stream->wait_records, now, .read_ns = now, .is_ready = stream->is_ready
+	};
 	sim_hold_time_for_readers();
 	return 0;
 }
 
 static int disable(const struct sim_call *call)
 {
-	call->stalls->enabled = false;
+	call->gpu->stalls.enabled = false;
 	sim_hold_time_for_readers();
 	return 0;
 }
 
-const struct sim_ioctl sim_stall_ioctls[] = { { 0x6900, true, "STALL_ENABLE", enable },
-					      { 0x6901, true, "STALL_DISABLE", disable },
+const struct sim_ioctl sim_stall_ioctls[] = { { 0x6900, "STALL_ENABLE", enable },
+					      { 0x6901, "STALL_DISABLE", disable },
 					      { 0 } };
 
 /* Whether a fault of that kind strikes, or lasts, at any moment from one time up to another. */
@@ -147,7 +151,7 @@ static bool is_struck(enum sim_fault_kind kind, uint64_t from_ns, uint64_t to_ns
 /* Counts have 8 bits, so an instruction's samples take several records. A full core drops what is new. */
 static void add_samples(struct sim_gpu *gpu, unsigned cores, uint8_t instruction, uint64_t stalled, uint64_t active)
 {
-	struct sim_stall_stream *stream = gpu->stalls;
+	struct sim_stall_stream *stream = &gpu->stalls;
 
 	while (stalled || active) {
 		struct sim_stall stall = { instruction, (uint8_t)OAT_MIN(stalled, 255), (uint8_t)OAT_MIN(active, 255) };
@@ -166,7 +170,7 @@ static void add_samples(struct sim_gpu *gpu, unsigned cores, uint8_t instruction
 /* Each core samples one thread every `cycles`. Shares of running totals are rounded, so that no error adds up. */
 static void sample(struct sim_gpu *gpu, unsigned cores, uint64_t from_ns, uint64_t to_ns)
 {
-	uint64_t signals[2][SIM_SIGNALS], per_sample = gpu->stalls->cycles * 100 << SIM_SIGNAL_SHIFT;
+	uint64_t signals[2][SIM_SIGNALS], per_sample = gpu->stalls.cycles * 100 << SIM_SIGNAL_SHIFT;
 
 	sim_signals_at(gpu, sim_tick_at(gpu, from_ns), signals[0]);
 	sim_signals_at(gpu, sim_tick_at(gpu, to_ns), signals[1]);
@@ -184,12 +188,12 @@ static void sample(struct sim_gpu *gpu, unsigned cores, uint64_t from_ns, uint64
 	}
 }
 
-/* Does what the kernel's worker would have done by now. A media GT has no EUs, so nothing comes from it. */
-static void catch_up(struct sim_gpu *gpu, unsigned gt)
+/* Does what the kernel's worker would have done by now. */
+static void catch_up(struct sim_gpu *gpu)
 {
-	struct sim_stall_stream *stream = &gpu->stalls[gt];
+	struct sim_stall_stream *stream = &gpu->stalls;
 	uint64_t now = OAT_MIN(sim_now(), OAT_MIN(sim_first_fault_ns(SIM_WEDGE), sim_first_fault_ns(SIM_UNPLUG)));
-	unsigned cores = gt ? 0 : core_count(gpu);
+	unsigned cores = core_count(gpu);
 
 	for (uint64_t next; (next = stream->checked_ns + WORKER_NS) <= now; stream->checked_ns = next) {
 		bool is_full = true;
@@ -201,7 +205,7 @@ static void catch_up(struct sim_gpu *gpu, unsigned gt)
 		stream->was_reset |= is_struck(SIM_GT_RESET, stream->checked_ns, next);
 		if (is_struck(SIM_STALL_OVERFLOW, stream->checked_ns, next))
 			stream->dropped |= oat_mask(cores);
-		else if (cores && !is_served_from_file(gpu, gt))
+		else if (!is_served_from_file(gpu))
 			sample(gpu, cores, is_full ? next - WORKER_NS : stream->checked_ns, next);
 		for (unsigned core = 0; core < cores; core++)
 			waiting += stream->written[core] - stream->taken[core];
@@ -209,18 +213,18 @@ static void catch_up(struct sim_gpu *gpu, unsigned gt)
 	}
 }
 
-short sim_stall_events(struct sim_gpu *gpu, unsigned gt, short wanted, uint64_t *wake_ns)
+short sim_stall_events(struct sim_gpu *gpu, short wanted, uint64_t *wake_ns)
 {
-	struct sim_stall_stream *stream = &gpu->stalls[gt];
+	struct sim_stall_stream *stream = &gpu->stalls;
 	uint64_t now = sim_now();
 
-	if (now >= sim_first_fault_ns(SIM_UNPLUG))
-		return POLLHUP | POLLERR;
-	if (!stream->enabled || !(wanted & POLLIN))
+	if (!(wanted & POLLIN))
 		return 0;
-	catch_up(gpu, gt);
+	if (!stream->enabled)
+		return stream->is_ready ? POLLIN : 0;
+	catch_up(gpu);
 	*wake_ns = OAT_MIN(*wake_ns, now - (now - stream->checked_ns) % WORKER_NS + WORKER_NS);
-	return stream->is_ready || (is_served_from_file(gpu, gt) && !sim->stall_file.ended) ? POLLIN : 0;
+	return stream->is_ready || (is_served_from_file(gpu) && !sim->stall_file.ended) ? POLLIN : 0;
 }
 
 static size_t serve_file(uint8_t *bytes, size_t size)
@@ -240,7 +244,7 @@ static size_t serve_file(uint8_t *bytes, size_t size)
 /* Each read starts again at the lowest core, so a small buffer starves the others. */
 static size_t serve_cores(struct sim_gpu *gpu, uint8_t *bytes, size_t size)
 {
-	struct sim_stall_stream *stream = gpu->stalls;
+	struct sim_stall_stream *stream = &gpu->stalls;
 	size_t served = 0;
 
 	for (unsigned core = 0, cores = core_count(gpu); core < cores && served < size; core++) {
@@ -257,16 +261,15 @@ static size_t serve_cores(struct sim_gpu *gpu, uint8_t *bytes, size_t size)
 	return served;
 }
 
-ssize_t sim_stall_read(struct sim_gpu *gpu, unsigned gt, uint8_t *bytes, size_t size, bool blocking)
+ssize_t sim_stall_read(struct sim_gpu *gpu, uint8_t *bytes, size_t size, bool blocking)
 {
-	struct sim_stall_stream *stream = &gpu->stalls[gt];
+	struct sim_stall_stream *stream = &gpu->stalls;
 	uint64_t wake_ns = SIM_NEVER;
-	size_t served = 0;
 
 	size -= size % SIM_STALL_RECORD;
 	if (!size || !stream->enabled)
 		return -EINVAL;
-	if (!sim_stall_events(gpu, gt, POLLIN, &wake_ns) && blocking)
+	if (!sim_stall_events(gpu, POLLIN, &wake_ns) && blocking)
 		return -EAGAIN;
 	if (!bytes)
 		return -EFAULT;
@@ -277,12 +280,13 @@ ssize_t sim_stall_read(struct sim_gpu *gpu, unsigned gt, uint8_t *bytes, size_t 
 	stream->has_told = stream->dropped && !stream->has_told;
 	if (stream->has_told)
 		return -EIO;
-	if (!gt)
-		served = serve_cores(gpu, bytes, size);
-	if (is_served_from_file(gpu, gt))
+
+	size_t served = serve_cores(gpu, bytes, size);
+
+	if (is_served_from_file(gpu))
 		served = serve_file(bytes, size);
 	sim_hold_time_for_readers();
-	return served ? (ssize_t)served : stream->read_ns >= sim_first_fault_ns(SIM_UNPLUG) ? -ENODEV : -EAGAIN;
+	return served ? (ssize_t)served : -EAGAIN;
 }
 
 void sim_write_stall_totals(struct oat_buffer *json, const struct sim_gpu *gpu)

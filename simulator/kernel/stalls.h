@@ -11,12 +11,12 @@ int sim_stall_query(const struct sim_call *call, struct sim_reply *reply);
 int sim_stall_open(const struct sim_call *call, uint64_t chain);
 
 /* Never waits: gives EAGAIN where the kernel would, or would sleep. */
-ssize_t sim_stall_read(struct sim_gpu *gpu, unsigned gt, uint8_t *bytes, size_t size, bool blocking);
+ssize_t sim_stall_read(struct sim_gpu *gpu, uint8_t *bytes, size_t size, bool blocking);
 
 /* POLLIN if it is raised now. If not, lowers *wake_ns to when it may be. */
-short sim_stall_events(struct sim_gpu *gpu, unsigned gt, short wanted, uint64_t *wake_ns);
+short sim_stall_events(struct sim_gpu *gpu, short wanted, uint64_t *wake_ns);
 
-/* Notices the streams whose last descriptor has gone. */
+/* Notices if the stream's last descriptor has gone. */
 void sim_stalls_reap(struct sim_gpu *gpu);
 
 /* Until when the GPU's buffers are sure to have room; SIM_NEVER while nothing fills them. */

@@ -34,18 +34,27 @@ static uint64_t last_check(const struct sim_stream *stream, uint64_t ns)
 	return ns - (ns - stream->enabled_ns) % stream->poll_ns;
 }
 
-static void plan_wake(const struct sim_gpu *gpu, struct sim_unit *unit)
+/* From when on a look at the buffer finds as many complete reports as the stream waits for. */
+static uint64_t enough_ns(const struct sim_gpu *gpu, const struct sim_unit *unit)
+{
+	uint64_t tick = unit->stream.cursor;
+
+	for (uint64_t i = 0; i <= unit->stream.wait_reports && tick != SIM_NEVER; i++)
+		tick = sim_next_report(gpu, unit, tick);
+	return tick == SIM_NEVER ? tick : sim_ns_of(gpu, tick);
+}
+
+static void plan_wake(const struct sim_gpu *gpu, struct sim_unit *unit, uint64_t now)
 {
 	struct sim_stream *stream = &unit->stream;
-	uint64_t tick = stream->cursor;
+	uint64_t ns = enough_ns(gpu, unit);
 
-	for (uint64_t i = 0; i <= stream->wait_reports && tick != SIM_NEVER; i++)
-		tick = sim_next_report(gpu, unit, tick);
+	stream->ready_ns = ns == SIM_NEVER ? ns : sim_add(last_check(stream, OAT_MAX(ns - 1, now)), stream->poll_ns);
+}
 
-	uint64_t ns = sim_ns_of(gpu, tick);
-
-	ns = OAT_MAX(ns - 1, stream->cleared_ns);
-	stream->ready_ns = tick == SIM_NEVER ? tick : sim_add(last_check(stream, ns), stream->poll_ns);
+static bool is_readable_when_disabled(const struct sim_gpu *gpu)
+{
+	return gpu->driver == SIM_XE && sim->kernel >= SIM_HAS_XE_DISABLED_READ;
 }
 
 /* Faster than real time, a reader that merely lost the CPU for a moment must not lose reports as well. */
@@ -132,7 +141,7 @@ void sim_stream_enable(struct sim_gpu *gpu, struct sim_unit *unit, bool enabled)
 	if (enabled && sim->origin_ns == SIM_NEVER)
 		sim->origin_ns = now;
 	if (enabled) {
-		stream->enabled_ns = stream->cleared_ns = now;
+		stream->enabled_ns = now;
 		stream->enabled_tick = stream->cursor = sim_tick_at(gpu, now);
 		stream->status = stream->passed = stream->stale_countdown = 0;
 		stream->own_context_ran = stream->lost_a_report = false;
@@ -140,7 +149,9 @@ void sim_stream_enable(struct sim_gpu *gpu, struct sim_unit *unit, bool enabled)
 			stream->passed |= UINT64_C(1) << i;
 		stream->announced = stream->passed;
 		sim_totals_break(stream);
-		plan_wake(gpu, unit);
+		plan_wake(gpu, unit, now);
+	} else if (is_readable_when_disabled(gpu) && enough_ns(gpu, unit) <= now) {
+		stream->ready_ns = OAT_MIN(stream->ready_ns, now);
 	}
 	sim_hold_time_for_readers();
 }
@@ -205,7 +216,8 @@ int sim_stream_open(struct sim_gpu *gpu, const struct sim_stream_request *reques
 						    .poll_ns = request->poll_ns,
 						    .buffer_size = request->buffer_size,
 						    .capacity = request->buffer_size / request->format->size,
-						    .wait_reports = request->wait_reports };
+						    .wait_reports = request->wait_reports,
+						    .ready_ns = SIM_NEVER };
 		result = sim_stream_configure(gpu, unit, request->config);
 	}
 	if (result < 0) {
@@ -223,12 +235,13 @@ short sim_stream_events(const struct sim_unit *unit, short wanted, uint64_t *wak
 {
 	const struct sim_stream *stream = &unit->stream;
 	uint64_t ready_ns = sim->replay.active ? sim_replay_ready_ns() : stream->ready_ns;
-	uint64_t unplugged_ns = sim_first_fault_ns(SIM_UNPLUG), now = sim_now();
+	/* Disabling stops the timer, but does not take back a POLLIN that it has raised. */
+	bool is_stopped = !stream->enabled && (sim->replay.active || ready_ns > stream->disabled_ns);
 
-	if (!stream->enabled || !stream->sampled || !(wanted & POLLIN))
-		ready_ns = SIM_NEVER;
-	*wake_ns = OAT_MIN(*wake_ns, OAT_MIN(ready_ns, unplugged_ns));
-	return (short)((now >= ready_ns ? POLLIN : 0) | (now >= unplugged_ns ? POLLHUP | POLLERR : 0));
+	if (is_stopped || !stream->sampled || !(wanted & POLLIN))
+		return 0;
+	*wake_ns = OAT_MIN(*wake_ns, ready_ns);
+	return sim_now() >= ready_ns ? POLLIN : 0;
 }
 
 /* Hands the status over in the driver's way, and says whether reports may follow. */
@@ -239,19 +252,19 @@ static bool deliver_status(struct sim_stream *stream, struct sim_output *output)
 		stream->status = 0;
 		return !stream->read_status;
 	}
+	/* After an overflow i915 restarts the unit, which forgets that it lost a report. */
 	if (stream->status & SIM_STATUS_OVERFLOW && sim_output_add(output, SIM_RECORD_BUFFER_LOST, 0))
-		stream->status &= ~(uint64_t)SIM_STATUS_OVERFLOW;
+		stream->status = stream->lost_a_report = false;
 	if (stream->status & SIM_STATUS_REPORT_LOST && sim_output_add(output, SIM_RECORD_REPORT_LOST, 0))
 		stream->status &= ~(uint64_t)SIM_STATUS_REPORT_LOST;
 	return !stream->status;
 }
 
-static void copy_live(struct sim_gpu *gpu, struct sim_unit *unit, struct sim_output *output)
+static void copy_live(struct sim_gpu *gpu, struct sim_unit *unit, struct sim_output *output, bool blocking)
 {
 	struct sim_stream *stream = &unit->stream;
 	uint64_t now = stream->enabled ? sim_now() : stream->disabled_ns;
-	bool fresh = (gpu->driver == SIM_XE && sim->kernel >= SIM_HAS_XE_FRESH_READ) ||
-		     now >= sim_first_fault_ns(SIM_UNPLUG);
+	bool fresh = blocking || (gpu->driver == SIM_XE && sim->kernel >= SIM_HAS_XE_FRESH_READ);
 
 	sim_reports_check(gpu, unit, now);
 	while (deliver_status(stream, output)) {
@@ -260,25 +273,31 @@ static void copy_live(struct sim_gpu *gpu, struct sim_unit *unit, struct sim_out
 			break;
 	}
 	stream->read_dry = !output->full && !stream->status && !stream->read_status;
-	if (stream->read_dry) {
-		stream->cleared_ns = now;
-		plan_wake(gpu, unit);
-	} else if (output->copied || stream->read_status) {
+	if (stream->read_dry || (!stream->status && enough_ns(gpu, unit) > now))
+		plan_wake(gpu, unit, now);
+	else
 		stream->ready_ns = OAT_MIN(stream->ready_ns, now);
-	}
 	sim_hold_time_for_readers();
+}
+
+/* A blocking read looks at the buffer itself, and waits for the timer only if it finds too little. */
+static bool would_sleep(const struct sim_gpu *gpu, const struct sim_unit *unit)
+{
+	uint64_t wake_ns = SIM_NEVER;
+
+	return !sim_stream_events(unit, POLLIN, &wake_ns) &&
+	       (sim->replay.active || !unit->stream.enabled || enough_ns(gpu, unit) > sim_now());
 }
 
 ssize_t sim_stream_read(struct sim_gpu *gpu, struct sim_unit *unit, void *bytes, size_t size, bool blocking)
 {
 	struct sim_stream *stream = &unit->stream;
 	struct sim_output output = { .at = bytes, .room = size, .framed = gpu->driver == SIM_I915 };
-	bool readable = stream->enabled || (gpu->driver == SIM_XE && sim->kernel >= SIM_HAS_XE_DISABLED_READ);
-	uint64_t wake_ns = SIM_NEVER;
+	bool readable = stream->enabled || is_readable_when_disabled(gpu);
 
 	if (!stream->sampled || !readable || (blocking && !stream->period_ticks))
 		return output.framed ? -EIO : -EINVAL;
-	if (blocking && !sim_stream_events(unit, POLLIN, &wake_ns))
+	if (blocking && would_sleep(gpu, unit))
 		return -EAGAIN;
 	if (!bytes)
 		return -EFAULT;
@@ -290,12 +309,10 @@ ssize_t sim_stream_read(struct sim_gpu *gpu, struct sim_unit *unit, void *bytes,
 	if (sim->replay.active && stream->enabled)
 		sim_replay_copy(gpu, stream, &output);
 	else if (!sim->replay.active && stream->enabled_tick)
-		copy_live(gpu, unit, &output);
+		copy_live(gpu, unit, &output, blocking);
 	if (timed)
 		sim_totals_of(stream)->cpu_ns += sim_real_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 	if (output.copied)
 		return (ssize_t)output.copied;
-	if (stream->read_status || output.full)
-		return output.full ? -ENOSPC : -EIO;
-	return sim_now() >= sim_first_fault_ns(SIM_UNPLUG) ? -ENODEV : -EAGAIN;
+	return output.full ? -ENOSPC : stream->read_status ? -EIO : -EAGAIN;
 }

@@ -29,7 +29,7 @@ int sim_stream_configure(struct sim_gpu *gpu, struct sim_unit *unit, uint64_t co
 /* Never waits: gives EAGAIN where the kernel would, or would sleep. */
 ssize_t sim_stream_read(struct sim_gpu *gpu, struct sim_unit *unit, void *bytes, size_t size, bool blocking);
 
-/* The poll events that are raised now. If there are none, lowers *wake_ns to when there will be. */
+/* POLLIN if it is raised now; there is no other event. If not, lowers *wake_ns to when it will be. */
 short sim_stream_events(const struct sim_unit *unit, short wanted, uint64_t *wake_ns);
 
 /* Notices the streams whose last descriptor has gone. */

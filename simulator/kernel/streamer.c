@@ -95,6 +95,8 @@ static const char *decode(const struct sim_gpu *gpu, const struct sim_batch *bat
 
 static int check_batch(const struct sim_call *call, const struct sim_batch *batch)
 {
+	if (sim_is_wedged())
+		return -EIO;
 	if (!sim_user(batch->commands) || !sim_user(batch->memory))
 		return -EFAULT;
 	if ((batch->context || call->gpu->driver == SIM_XE) && !sim_context_find(call, batch->context, false))

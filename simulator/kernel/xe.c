@@ -291,17 +291,17 @@ static int stream_info(const struct sim_call *call)
 }
 
 const struct sim_ioctl sim_xe_ioctls[] = {
-	{ 0xc0286440, false, "QUERY", sim_xe_query },
-	{ 0xc0206443, false, "VM_CREATE", create_address_space },
-	{ 0x40186444, false, "VM_DESTROY", destroy_address_space },
-	{ 0xc0306446, false, "EXEC_QUEUE_CREATE", create_queue },
-	{ 0x40186447, false, "EXEC_QUEUE_DESTROY", destroy_queue },
-	{ 0x4020644b, false, "OBSERVATION", observation },
+	{ 0xc0286440, "QUERY", sim_xe_query },
+	{ 0xc0206443, "VM_CREATE", create_address_space },
+	{ 0x40186444, "VM_DESTROY", destroy_address_space },
+	{ 0xc0306446, "EXEC_QUEUE_CREATE", create_queue },
+	{ 0x40186447, "EXEC_QUEUE_DESTROY", destroy_queue },
+	{ 0x4020644b, "OBSERVATION", observation },
 	{ 0 },
 };
 
 const struct sim_ioctl sim_xe_stream_ioctls[] = {
-	{ 0x6900, true, "ENABLE", sim_enable_ioctl }, { 0x6901, true, "DISABLE", sim_disable_ioctl },
-	{ 0x6902, false, "CONFIG", stream_config },   { 0x6903, true, "STATUS", stream_status },
-	{ 0x6904, true, "INFO", stream_info },	      { 0 },
+	{ 0x6900, "ENABLE", sim_enable_ioctl }, { 0x6901, "DISABLE", sim_disable_ioctl },
+	{ 0x6902, "CONFIG", stream_config },	{ 0x6903, "STATUS", stream_status },
+	{ 0x6904, "INFO", stream_info },	{ 0 },
 };

@@ -94,10 +94,14 @@ static int topology(const struct sim_call *call, struct sim_reply *reply)
 	enum { GEOMETRY = 1, COMPUTE, L3_BANKS, EUS, SIMD16_EUS };
 	const struct sim_platform *platform = call->platform;
 	uint64_t cores = sim_core_mask(&call->gpu->topology, 0), eus = 0;
-	bool simd16 = platform->version >= SIM_XE2 || platform->version == SIM_PONTE_VECCHIO;
+	bool simd16 = (platform->version >= SIM_XE2 || platform->version == SIM_PONTE_VECCHIO) &&
+		      sim->kernel >= SIM_HAS_XE_SIMD16;
 
 	for (size_t core = 0; core < SIM_MAX_CORES; core++)
 		eus |= call->gpu->topology.eus[core];
+	/* Until wide EUs had a type of their own, each of Xe2's passed for two narrow ones. */
+	if (!simd16 && platform->version >= SIM_XE2)
+		eus = oat_mask(2 * (unsigned)__builtin_popcountll(eus));
 	for (unsigned gt = 0; gt < sim_gt_count(platform); gt++) {
 		put_mask(reply, gt, GEOMETRY, platform->engines[SIM_RENDER] ? cores : 0, 16);
 		put_mask(reply, gt, COMPUTE, platform->engines[SIM_COMPUTE] ? cores : 0, 16);

@@ -40,7 +40,7 @@ static const struct allowed {
 	{ SIM_MUX, { SIM_GEN9, SIM_METEOR_LAKE }, .ranges = { { 0x20cc, 0x20cc } } },
 	{ SIM_MUX, { SIM_GEN11, SIM_GEN12 }, .ranges = { { 0x91c8, 0x91dc } } },
 	{ SIM_MUX,
-	  { SIM_GEN12, SIM_FUTURE },
+	  { SIM_GEN12, SIM_XE2 },
 	  .ranges = { { 0xd00, 0xd04 }, { 0xd0c, 0xd2c }, { 0x9840, 0x9840 }, { 0x9884, 0x9888 } } },
 	{ SIM_MUX, { SIM_METEOR_LAKE, SIM_XE2 }, .ranges = { { 0x38d100, 0x38d114 } } },
 	{ SIM_MUX,

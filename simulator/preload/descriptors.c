@@ -191,7 +191,7 @@ static ssize_t read_stream(int fd, const struct sim_file *file, void *bytes, siz
 
 		struct sim_unit *unit = file->kind == SIM_STREAM ? &gpu->units[file->index] : NULL;
 		ssize_t result = unit ? sim_stream_read(gpu, unit, bytes, size, blocking)
-				      : sim_stall_read(gpu, file->index, bytes, size, blocking);
+				      : sim_stall_read(gpu, bytes, size, blocking);
 		bool interrupt = sim_replay_take_interrupt();
 		bool dry = unit && result > 0 && sim->clock.speed > 1 && !sim->replay.active && unit->stream.read_dry;
 

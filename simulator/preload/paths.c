@@ -99,6 +99,35 @@ static int my_fstatat(int folder, const char *path, struct stat *status, int fla
 }
 SIM_EXPORT_64(my_fstatat, fstatat);
 
+/* What glibc before 2.33 turned the four above into, and what clang's sanitizers still call. */
+static int my_xstat(int version, const char *path, struct stat *status)
+{
+	(void)version;
+	return my_stat(path, status);
+}
+SIM_EXPORT_64(my_xstat, __xstat);
+
+static int my_lxstat(int version, const char *path, struct stat *status)
+{
+	(void)version;
+	return my_lstat(path, status);
+}
+SIM_EXPORT_64(my_lxstat, __lxstat);
+
+static int my_fxstat(int version, int fd, struct stat *status)
+{
+	(void)version;
+	return my_fstat(fd, status);
+}
+SIM_EXPORT_64(my_fxstat, __fxstat);
+
+static int my_fxstatat(int version, int folder, const char *path, struct stat *status, int flags)
+{
+	(void)version;
+	return my_fstatat(folder, path, status, flags);
+}
+SIM_EXPORT_64(my_fxstatat, __fxstatat);
+
 static int my_statx(int folder, const char *path, int flags, unsigned mask, struct statx *status)
 {
 	int result = SIM_NEXT(statx)(folder, SIM_PATH(path), flags, mask, status);

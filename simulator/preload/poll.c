@@ -15,22 +15,20 @@ static bool is_ours(int fd)
 /* Fills in the events of the descriptors that the kernel does not watch, and counts those that have any. */
 static int check_ours(struct pollfd *fds, const struct pollfd *real, nfds_t count, uint64_t *wake_ns)
 {
-	static const struct sim_unit node; /* never readable, but it hangs up like a stream */
 	int ready = 0;
 
 	for (nfds_t i = 0; i < count; i++) {
 		const struct sim_file *file = real[i].fd == fds[i].fd ? NULL : sim_file_of(fds[i].fd);
 
 		fds[i].revents = 0;
-		if (!file)
+		if (!file || file->kind == SIM_NODE)
 			continue;
 		sim_lock();
 		if (file->kind == SIM_STALL_STREAM)
-			fds[i].revents = sim_stall_events(&sim->gpus[file->gpu], file->index, fds[i].events, wake_ns);
+			fds[i].revents = sim_stall_events(&sim->gpus[file->gpu], fds[i].events, wake_ns);
 		else
-			fds[i].revents = sim_stream_events(
-				file->kind == SIM_STREAM ? &sim->gpus[file->gpu].units[file->index] : &node,
-				fds[i].events, wake_ns);
+			fds[i].revents =
+				sim_stream_events(&sim->gpus[file->gpu].units[file->index], fds[i].events, wake_ns);
 		sim_unlock();
 		ready += fds[i].revents != 0;
 	}

@@ -56,17 +56,16 @@ static void choose_kernel(void)
 static void add_units(struct sim_gpu *gpu)
 {
 	const struct sim_platform *platform = sim_platform_of(gpu);
-	bool xe = gpu->driver == SIM_XE, xe2 = platform->version >= SIM_XE2;
-	bool media = !xe ? sim->perf_revision >= 7 : !xe2 || sim->kernel >= SIM_HAS_XE2_MEDIA;
+	bool xe = gpu->driver == SIM_XE, has_several = platform->version >= SIM_XE2 && sim->kernel >= SIM_HAS_XE2_MEDIA;
 
 	if (xe && sim->kernel < SIM_HAS_XE_OA)
 		return;
 	gpu->units[gpu->unit_count++].type = SIM_OAG;
-	if (sim_gt_count(platform) == 1 || !media)
+	if (sim_gt_count(platform) == 1 || (!xe && sim->perf_revision < 7))
 		return;
-	if (xe2)
+	if (has_several)
 		gpu->units[gpu->unit_count++].type = SIM_OAM_SAG;
-	for (int i = 0; i <= platform->discrete; i++)
+	for (int i = 0; i <= (has_several && platform->discrete); i++)
 		gpu->units[gpu->unit_count++].type = SIM_OAM;
 }
 

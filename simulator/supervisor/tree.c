@@ -128,8 +128,8 @@ static bool add_gpu(const struct sim_gpu *gpu, const struct sim_machine *machine
 	for (unsigned unit = 0; unit < gpu->unit_count; unit++)
 		done = done && make_folder(sim_path("/sys/class/drm/card%u/metrics", card)) &&
 		       make_special(sim_stream_path(gpu, unit), SIM_STREAM, gpu, unit);
-	for (unsigned gt = 0; sim_has_stalls(gpu) && gt < SIM_MAX_GTS; gt++)
-		done = done && make_special(sim_stream_path(gpu, SIM_MAX_UNITS + gt), SIM_STALL_STREAM, gpu, gt);
+	if (sim_has_stalls(gpu))
+		done = done && make_special(sim_stream_path(gpu, SIM_STALL_UNIT), SIM_STALL_STREAM, gpu, 0);
 	return done && (gpu->driver == SIM_FOREIGN || add_frequencies(gpu));
 }
 

@@ -103,8 +103,6 @@ class Gpu:
             select.select([fd], [], [], 0.05)
             while (data := read(fd)) != "EAGAIN":
                 items += self.split(fd, data)
-                if data == "ENODEV":
-                    return items
             if last:
                 return items
 

@@ -17,10 +17,15 @@ from simulated import CONFIG, DISABLE, ENABLE, FLEX, INFO, SWITCH, UUID, VALID, 
 
 BOTH = "-g tglgt2", "-g tglgt2 --driver xe"
 OTHER_UUID = UUID[:-1] + "0"
+THROTTLE = 0x6458
 
 
 def wait_for_reports(fd):
     select.select([fd], [], [], 100)
+
+
+def is_ready(fd):
+    return bool(select.select([fd], [], [], 0)[0])
 
 
 def load_every_set(path):
@@ -50,6 +55,16 @@ class Discovery(simulated.Case):
         resolved = buffer(4096)
         simulated.LIBC.realpath(b"/sys/class/drm/card0/device", resolved)
         self.assertEqual(resolved.value, b"/sys/devices/pci0000:00/0000:03:00.0")
+
+    @inside("-g bmg")
+    def test_the_stat_calls_of_an_old_glibc_see_the_node(self):
+        node = b"/dev/dri/renderD128"
+        for name, arguments, flags in [("xstat", [node], []), ("lxstat", [node], []), ("fxstat", [gpu().fd], []),
+                                       ("fxstatat", [-100, node], [0])]:
+            for symbol in f"__{name}", f"__{name}64":
+                status = buffer(256)
+                self.assertEqual(simulated.LIBC[symbol](1, *arguments, status, *flags), 0, symbol)
+                self.assertIn(os.makedev(226, 128), struct.unpack_from("6Q", status), symbol)
 
     @inside("-g tglgt2 --machine foreign-gpu --machine second-gpu=bmg --machine pci-id=0x9aff")
     def test_libdrm_finds_each_gpu(self):
@@ -83,6 +98,12 @@ class Discovery(simulated.Case):
         self.assertEqual(topology[21:], bytes(8) + b"\xff" * 56)
         self.assertEqual(device.query(99), "EINVAL")
 
+    @inside("-g tglgt2")
+    def test_i915_lists_engines_only_into_a_zeroed_head(self):
+        device = gpu()
+        self.assertEqual([device.query(2, 0, bytes(at) + b"\1") for at in (0, 15)], ["EINVAL", "EINVAL"])
+        self.assertEqual(device.query(2, 0, bytes(16) + b"\1")[0], 5)
+
     @inside("-g sklgt2 --machine kernel=4.14")
     def test_an_old_i915_lacks_parameters_queries_and_properties(self):
         device = gpu()
@@ -102,10 +123,19 @@ class Discovery(simulated.Case):
         self.assertEqual(device.query(6, struct.pack("4Hi", 0, 0, 0, 0, time.CLOCK_PROCESS_CPUTIME_ID)), "EINVAL")
 
     @inside("-g bmg --machine kernel=6.11")
-    def test_early_xe_has_one_unit_and_no_buffer_size(self):
+    def test_early_xe_has_one_media_unit_and_no_buffer_size(self):
         device = gpu()
-        self.assertEqual([unit[:2] for unit in device.units()], [(0, 1)])
+        self.assertEqual([unit[:2] for unit in device.units()], [(0, 1), (1, 1)])
         self.assertEqual(device.stream({12: 1 << 20}), "EINVAL")
+
+    def test_early_xe_counts_each_eu_of_xe2_twice(self):
+        for options, kind, mask in [("-g lnl --machine kernel=6.11", 4, 0xffff), ("-g lnl", 5, 0xff),
+                                    ("-g pvc --machine kernel=6.11", 4, 0xff)]:
+            self.assertEqual(self.call(options, Discovery.eu_mask), [0, kind, 8, mask], options)
+
+    @staticmethod
+    def eu_mask():
+        return struct.unpack_from("HHIQ", gpu().query(5), 64)
 
     @inside("-g bmg --machine kernel=6.8")
     def test_the_first_xe_has_no_oa(self):
@@ -139,6 +169,19 @@ class Configs(simulated.Case):
         self.assertEqual(list(struct.iter_unpack("II", flex.raw)), FLEX)
         self.assertEqual(device.query(3, 2, OTHER_UUID.encode()), "ENOENT")
 
+    @inside("-g sklgt2")
+    def test_i915_clears_the_bits_that_its_workarounds_own(self):
+        device, mux = gpu(), buffer(24)
+        device.add_config(mux=[(register, 0xffffffff) for register in (0xe180, 0x20cc, 0x9888)])
+        device.query(3, 2, struct.pack("48s36x3I3Q", UUID.encode(), 3, 0, 0, address(mux), 0, 0))
+        self.assertEqual(struct.unpack("6I", mux.raw)[1::2], (0xdfffdfff, 0xfffefffe, 0xffffffff))
+
+    @inside("-g lnl")
+    def test_xe2_refuses_the_mux_registers_of_earlier_gpus(self):
+        device = gpu()
+        for register in 0xd04, 0xd0c, 0x9840, 0x9888:
+            self.assertEqual(device.add_config(mux=[(register, 0)]), "EINVAL", hex(register))
+
     @harness.needs_reference
     def test_every_register_of_every_published_set_is_accepted(self):
         for path in sorted(harness.METRICS.glob("*/oa-*.xml")):
@@ -163,6 +206,7 @@ class Opening(simulated.Case):
         self.assertEqual([device.stream(), device.stream({3: 77}), device.stream({2: None})],
                          ["EBUSY", "EBUSY", "EINVAL"])
         self.assertIsInstance(device.stream({4: 14, 9: 2, 10: 0}), int)
+        self.assertEqual(device.stream({4: None, 9: 2, 10: 0}), "EINVAL")
 
     @inside("-g bmg")
     def test_xe_refuses_bad_properties(self):
@@ -210,6 +254,22 @@ class Opening(simulated.Case):
         device = gpu()
         return device.add_config(flex=FLEX), device.open({3: 1})
 
+    @inside("-g tglgt2 --fault wedge@0")
+    def test_a_wedged_i915_refuses_only_work(self):
+        device = gpu()
+        self.assertEqual(ioctl(device.fd, THROTTLE), 0)
+        os.close(device.stream())
+        self.assertEqual([ioctl(device.fd, THROTTLE), ioctl(device.fd, 0xc008646d, bytes(8))], ["EIO", "EIO"])
+        self.assertEqual(ioctl(device.stream(), CONFIG, device.config), device.config)
+        self.assertIsInstance(device.timestamp(), int)
+
+    @inside("-g bmg --fault wedge@0")
+    def test_a_wedged_xe_refuses_everything_on_its_node(self):
+        device = gpu()
+        fd = device.stream()
+        self.assertEqual([device.timestamp(), ioctl(device.fd, 0xc0406400, bytes(64))], ["ECANCELED", "ECANCELED"])
+        self.assertEqual(ioctl(fd, CONFIG, chain([(3, device.config)])), device.config)
+
     @inside(*BOTH)
     def test_a_unit_stays_busy_until_its_last_holder_is_killed(self):
         device = gpu()
@@ -229,7 +289,7 @@ class Reading(simulated.Case):
         fd = device.stream()
         wait_for_reports(fd)
         self.assertEqual([read(fd, 263), len(read(fd, 527))], ["ENOSPC", 264])
-        self.assertEqual(select.select([fd], [], [], 0)[0], [fd])
+        self.assertEqual(is_ready(fd), True)
         self.assertEqual([ioctl(fd, DISABLE), ioctl(fd, DISABLE), read(fd), ioctl(fd, INFO)], [0, 0, "EIO", "EINVAL"])
         before = device.timestamp()
         ioctl(fd, ENABLE)
@@ -250,12 +310,54 @@ class Reading(simulated.Case):
         device.format, device.config = 5, device.add_config(boolean=[(0x2710, 0)])
         fd = device.stream({8: 10**12})
         time.sleep(0.02)
-        self.assertEqual([read(fd), select.select([fd], [], [], 0)[0]], ["EAGAIN", []])
+        self.assertEqual([read(fd), is_ready(fd)], ["EAGAIN", False])
         os.close(fd)
         fd = device.stream({5: 17, 8: 100000})
         wait_for_reports(fd)
         newest = header(device.split(fd, read(fd))[-1])[1]
         self.assertGreaterEqual(device.timestamp() - newest, 1 << 18)
+
+    @inside("-g tglgt2")
+    def test_a_blocking_read_does_not_wait_for_the_timer_if_reports_are_there(self):
+        device = gpu()
+        fd = device.stream({8: 10**12})
+        time.sleep(0.02)
+        self.assertEqual(read(fd), "EAGAIN")
+        os.set_blocking(fd, True)
+        signal.alarm(60)
+        self.assertGreaterEqual(len(device.split(fd, read(fd))), 45)  # a period is 427 us
+
+    @inside(*BOTH)
+    def test_pollin_outlasts_disabling_but_is_not_raised_while_disabled(self):
+        device = gpu()
+        fd = device.stream()
+        wait_for_reports(fd)
+        self.assertEqual((ioctl(fd, DISABLE), is_ready(fd)), (0, True))
+        os.close(fd)
+        fd = device.open({6: 1}) if isinstance(device, simulated.Xe) else device.open(flags=7)
+        time.sleep(0.02)
+        self.assertFalse(is_ready(fd))
+
+    @inside("-g bmg")
+    def test_xe_lets_a_disabled_stream_be_drained_and_signals_only_enough_reports(self):
+        fd = gpu().stream({13: 100})
+        time.sleep(0.05)
+        ioctl(fd, DISABLE)
+        os.set_blocking(fd, True)
+        signal.alarm(60)
+        self.assertEqual(len(read(fd, 576)), 576)
+        os.set_blocking(fd, False)
+        signalled = []
+        while read(fd, 576) != "EAGAIN":
+            signalled.append(is_ready(fd))
+        self.assertEqual(signalled[-101:], [True] + [False] * 100)
+
+    @inside("-g tglgt2 --fault report-lost@1us")
+    def test_the_restart_after_an_i915_overflow_forgets_a_lost_report(self):
+        device = gpu()
+        fd = device.stream({5: 1})
+        time.sleep(0.03)
+        self.assertEqual(device.split(fd, read(fd)), ["buffer-lost"])
 
     @inside(*BOTH)
     def test_a_slow_reader_overflows_the_buffer(self):

@@ -152,12 +152,13 @@ class Faults(simulated.Case):
         self.assertEqual([i for i in range(1, len(times)) if times[i] < times[i - 1]], [4])
 
     @inside("-g tglgt2 --speed 20 --fault unplug@50ms", "-g bmg --speed 20 --fault unplug@50ms")
-    def test_an_unplugged_gpu_hangs_up(self):
+    def test_an_unplugged_gpu_tells_so_through_its_node_and_not_its_stream(self):
         device, poll = gpu(), select.poll()
         fd = device.stream()
-        self.assertEqual(device.collect(fd, 100)[-1], "ENODEV")
+        self.assertEqual({type(item) for item in device.collect(fd, 0.3)}, {bytes})
         poll.register(fd, select.POLLIN)
-        self.assertEqual(poll.poll(), [(fd, select.POLLHUP | select.POLLERR)])
+        poll.register(device.fd, select.POLLIN)
+        self.assertEqual([poll.poll(0), simulated.read(fd), simulated.ioctl(fd, simulated.DISABLE)], [[], "EAGAIN", 0])
         self.assertEqual(device.timestamp(), "ENODEV")
         self.assertRaises(OSError, gpu)
 
@@ -166,7 +167,6 @@ class Faults(simulated.Case):
         device = gpu()
         times = [header(report)[1] for report in device.collect(device.stream(), 0.3)]
         self.assertAlmostEqual((times[-1] - times[0]) / 19.2e6, 0.049, delta=0.001)
-        self.assertEqual(device.timestamp(), "EIO" if isinstance(device, simulated.I915) else "ECANCELED")
 
     @inside("-g bmg --speed 20 --fault suspend@50ms+1h")
     def test_a_suspend_moves_boottime_and_restarts_the_gpu(self):

@@ -31,7 +31,7 @@ class Kernel(Case):
 
     @inside("-g bmg")
     def test_opening_refuses_what_the_kernel_refuses(self):
-        for properties in ([(RATE, 251)], [(GT, 2)], [(GT, 0), (RATE, 250)], [(GT, 0), (RATE, 2008)],
+        for properties in ([(RATE, 251)], [(GT, 1)], [(GT, 2)], [(GT, 0), (RATE, 250)], [(GT, 0), (RATE, 2008)],
                            [(GT, 0), (4, 1)], [(GT, 0), (WAIT, 0)], [(GT, 0), (WAIT, 20 * 8192 + 1)]):
             self.assertEqual(open_stalls(*properties), "EINVAL", properties)
         self.assertEqual(open_stalls(*[(GT, 0)] * 6), "E2BIG")
@@ -41,6 +41,14 @@ class Kernel(Case):
         self.assertEqual((ioctl(fd, ENABLE), read(fd, 63), ioctl(fd, DISABLE), read(fd)), (0, "EINVAL", 0, "EINVAL"))
         os.close(fd)
         self.assertIsInstance(open_stalls((GT, 0)), int)
+
+    @inside("-g lnl --scenario compute")
+    def test_only_a_read_takes_back_pollin(self):
+        fd = open_stalls((GT, 0))
+        ioctl(fd, ENABLE)
+        select.select([fd], [], [], 60)
+        for request in DISABLE, ENABLE:
+            self.assertEqual((ioctl(fd, request), select.select([fd], [], [], 0)[0]), (0, [fd]))
 
     @inside("-g lnl --scenario compute")
     def test_a_slow_reader_gets_eio_and_then_what_each_core_has_kept(self):
