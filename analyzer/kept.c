@@ -26,7 +26,7 @@ enum oatrace_status oat_keep_columns(void *user, const struct oatrace_column *co
 	return OATRACE_OK;
 }
 
-enum oatrace_status oat_keep_rows(void *user, const struct oatrace_cell *cells, size_t count)
+static enum oatrace_status keep_rows(void *user, const struct oatrace_cell *cells, size_t count)
 {
 	struct oat_kept *kept = user;
 
@@ -45,7 +45,7 @@ enum oatrace_status oat_keep_rows(void *user, const struct oatrace_cell *cells, 
 
 struct oatrace_output oat_kept_output(struct oat_kept *kept)
 {
-	return (struct oatrace_output){ .columns = oat_keep_columns, .rows = oat_keep_rows, .user = kept };
+	return (struct oatrace_output){ .columns = oat_keep_columns, .rows = keep_rows, .user = kept };
 }
 
 void oat_kept_free(struct oat_kept *kept)

@@ -18,9 +18,8 @@ struct oat_kept {
 struct oatrace_output oat_kept_output(struct oat_kept *kept);
 void oat_kept_free(struct oat_kept *kept); /* leaves it empty */
 
-/* The output's two halves, for a caller with callbacks of its own. `user` is the table. */
+/* The output's first half, for a caller with callbacks of its own. `user` is the table. */
 enum oatrace_status oat_keep_columns(void *user, const struct oatrace_column *columns, size_t count);
-enum oatrace_status oat_keep_rows(void *user, const struct oatrace_cell *cells, size_t count);
 
 static inline const struct oatrace_cell *oat_kept_row(const struct oat_kept *kept, size_t row)
 {

@@ -106,7 +106,7 @@ bool cli_output(const struct cli_args *args, struct oatrace_output *output)
 	return is_known;
 }
 
-bool cli_window(const struct cli_args *args, uint64_t *from_ns, uint64_t *to_ns)
+static bool read_window(const struct cli_args *args, uint64_t *from_ns, uint64_t *to_ns)
 {
 	if (!cli_time(args, "from", from_ns) || !cli_time(args, "to", to_ns))
 		return false;
@@ -138,7 +138,7 @@ bool cli_report_options(const struct cli_args *args, struct oatrace_report_optio
 						    .unit = cli_value(args, "unit"),
 						    .device = cli_value(args, "device"),
 						    .notes = cli_notes };
-	if (!cli_window(args, &options->from_ns, &options->to_ns) || !cli_number(args, "pass", 1, UINT32_MAX, &pass) ||
+	if (!read_window(args, &options->from_ns, &options->to_ns) || !cli_number(args, "pass", 1, UINT32_MAX, &pass) ||
 	    !cli_number(args, "stream", 1, UINT32_MAX, &stream))
 		return false;
 	options->pass = (uint32_t)pass;

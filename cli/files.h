@@ -39,7 +39,6 @@ int cli_close_files(struct cli_files *files, enum oatrace_status status, const s
 
 /* These are false, after saying why, if a value is bad. */
 bool cli_output(const struct cli_args *args, struct oatrace_output *output);
-bool cli_window(const struct cli_args *args, uint64_t *from_ns, uint64_t *to_ns);
 
 /* Fills in the window, device, unit, pass, context, counters and notes. */
 bool cli_report_options(const struct cli_args *args, struct oatrace_report_options *options);

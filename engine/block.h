@@ -13,8 +13,8 @@
 
 enum { OAT_BLOCK_ROWS = 4096 }; /* also the most statuses and read stamps that a block holds */
 
-/* xe's status bits. i915's two loss records are stored as the first two. */
-enum { OAT_REPORT_LOST = 1, OAT_BUFFER_LOST = 2, OAT_COUNTER_OVERFLOW = 4 };
+/* xe's first two status bits. i915's loss records are stored as these. */
+enum { OAT_REPORT_LOST = 1, OAT_BUFFER_LOST = 2 };
 
 /* A kernel status, or the CPU time of a read, that came just before report `row`. */
 struct oat_stamp {

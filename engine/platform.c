@@ -90,16 +90,6 @@ enum oatrace_status oat_platform_named(const char *name, const struct oat_platfo
 			oat_suggestion(&suggestions, "'oatrace metrics --platforms' lists them"));
 }
 
-const struct oat_platform *oat_platform_of(uint32_t pci_id, uint32_t eus)
-{
-	const struct oat_product *product = oat_product_of(pci_id, eus);
-	const struct oat_platform *platform = NULL;
-
-	if (product)
-		oat_platform_named(product->platform, &platform, NULL);
-	return platform;
-}
-
 const struct oat_platform *oat_platform_like(uint32_t version, enum oat_layout_id layout)
 {
 	const struct oat_platform *newest = &platforms[OAT_COUNT(platforms) - 1];

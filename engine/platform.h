@@ -56,9 +56,6 @@ const struct oat_platform *oat_platform_at(size_t index);
 /* By name or alias, in any letter case. The error suggests the nearest names. */
 enum oatrace_status oat_platform_named(const char *name, const struct oat_platform **out, struct oatrace_error *err);
 
-/* NULL for a PCI id that we do not know. `eus` may be 0. */
-const struct oat_platform *oat_platform_of(uint32_t pci_id, uint32_t eus);
-
 /* The platform most like an unknown GPU, by its IP version if that is not 0 and else by its layout. Never NULL. */
 const struct oat_platform *oat_platform_like(uint32_t version, enum oat_layout_id layout);
 

@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum oatrace_status oat_write_all(int fd, const char *name, const void *bytes, size_t size, struct oatrace_error *err)
+static enum oatrace_status write_all(int fd, const char *name, const void *bytes, size_t size,
+				     struct oatrace_error *err)
 {
 	for (const char *next = bytes; size;) {
 		ssize_t written = write(fd, next, size);
@@ -84,7 +85,7 @@ static enum oatrace_status write_output(void *user, const void *bytes, size_t si
 {
 	const struct oat_output *output = user;
 
-	return oat_write_all(output->fd, output->path, bytes, size, err);
+	return write_all(output->fd, output->path, bytes, size, err);
 }
 
 struct oat_sink oat_output_sink(struct oat_output *output)

@@ -9,9 +9,6 @@ struct oat_sink {
 	void *user;
 };
 
-/* Writes everything, through short writes and signals. `name` is for the message. */
-enum oatrace_status oat_write_all(int fd, const char *name, const void *bytes, size_t size, struct oatrace_error *err);
-
 /* Whether two paths, which may be NULL, lead to the same existing file. */
 bool oat_is_same_path(const char *a, const char *b);
 

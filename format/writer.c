@@ -330,8 +330,3 @@ enum oatrace_status oat_writer_finish(struct oat_writer *writer, struct oatrace_
 	}
 	return emit(writer, &trailer, sizeof trailer, err);
 }
-
-uint64_t oat_writer_size(const struct oat_writer *writer)
-{
-	return writer->size;
-}

@@ -56,6 +56,4 @@ enum oatrace_status oat_writer_flush(struct oat_writer *writer, struct oatrace_e
 /* Flushes and writes the index. A file without it reads as unfinished. */
 enum oatrace_status oat_writer_finish(struct oat_writer *writer, struct oatrace_error *err);
 
-uint64_t oat_writer_size(const struct oat_writer *writer); /* bytes given to the sink so far */
-
 #endif

@@ -48,7 +48,6 @@ static inline struct oat_measured *oat_diff_values(const struct oat_diff *diff, 
 
 /* What a column is compared by, and its difference between the groups on that basis. */
 enum oat_divisor oat_diff_divisor(const struct oat_diff *diff, size_t index);
-double oat_diff_value(const struct oat_diff *diff, size_t name, size_t run, size_t column);
 struct oat_difference oat_diff_compare(const struct oat_diff *diff, size_t name, size_t column, size_t runs[OAT_SIDES]);
 
 static inline struct oatrace_cell oat_finite_cell(double value)

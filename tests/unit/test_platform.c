@@ -56,6 +56,16 @@ static void check_variables(const struct oat_stream *stream, const struct oat_va
 
 #define CHECK_VARIABLES(device, ...) check_variables(stream_of(device), (struct oat_variable[]){ __VA_ARGS__, { 0 } })
 
+static const struct oat_platform *platform_of(uint32_t pci_id, uint32_t eus)
+{
+	const struct oat_product *product = oat_product_of(pci_id, eus);
+	const struct oat_platform *platform = NULL;
+
+	if (product)
+		oat_platform_named(product->platform, &platform, NULL);
+	return platform;
+}
+
 TEST(a_pci_id_leads_to_the_platform_of_its_metric_file)
 {
 	static const struct {
@@ -71,10 +81,10 @@ TEST(a_pci_id_leads_to_the_platform_of_its_metric_file)
 	};
 
 	for (size_t i = 0; i < OAT_COUNT(known); i++)
-		assert_string_equal(oat_platform_of(known[i].pci_id, known[i].eus)->name, known[i].platform);
-	assert_null(oat_platform_of(0x0166, 16));
-	assert_null(oat_platform_of(0x7dff, 0));
-	assert_null(oat_platform_of(0, 0));
+		assert_string_equal(platform_of(known[i].pci_id, known[i].eus)->name, known[i].platform);
+	assert_null(platform_of(0x0166, 16));
+	assert_null(platform_of(0x7dff, 0));
+	assert_null(platform_of(0, 0));
 }
 
 TEST(every_product_has_a_platform_and_every_platform_a_product)
@@ -87,8 +97,8 @@ TEST(every_product_has_a_platform_and_every_platform_a_product)
 	for (uint32_t id = 0; id <= UINT16_MAX; id++) {
 		if (!oat_product_of(id, 0))
 			continue;
-		assert_non_null(oat_platform_of(id, 0));
-		seen |= UINT64_C(1) << (oat_platform_of(id, 0) - oat_platform_at(0));
+		assert_non_null(platform_of(id, 0));
+		seen |= UINT64_C(1) << (platform_of(id, 0) - oat_platform_at(0));
 	}
 	assert_int_equal(seen, oat_mask((unsigned)count));
 }
