@@ -27,7 +27,7 @@ enum oat_divisor oat_diff_divisor(const struct oat_diff *diff, size_t index)
 
 static double value_of(const struct oat_diff *diff, size_t name, size_t run, size_t column)
 {
-	const struct oat_measured *measured = &value_ofs(diff, name, run)[column];
+	const struct oat_measured *measured = &oat_diff_values(diff, name, run)[column];
 	const double divisors[OAT_DIVISORS] = { 1, measured->seconds, measured->ranges };
 	double divisor = divisors[oat_diff_divisor(diff, column)];
 
