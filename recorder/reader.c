@@ -163,7 +163,7 @@ struct pace {
 static struct pace pace_of(const struct oat_stream_reader *reader)
 {
 	struct pace pace = { .nap = OAT_MIN(LONGEST_NAP, reader->correlation_period_ns),
-			     .lead_out = reader->stalls.tap_count ? 2 * OAT_STALL_POLL : 0,
+			     .lead_out = reader->stalls.tap_count ? OAT_STALL_DELAY : 0,
 			     .kernel_buffer = OAT_KERNEL_BUFFER };
 
 	for (size_t i = 0; i < reader->tap_count; i++) {

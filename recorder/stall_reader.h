@@ -8,6 +8,8 @@
 
 /* How often the kernel looks for new records. Reading more often would time them no better. */
 #define OAT_STALL_POLL (5 * OAT_MS)
+/* Its timer counts whole jiffies and may run one over, which makes 20 ms of that at 100 Hz. */
+#define OAT_STALL_DELAY (25 * OAT_MS)
 
 /* A zeroed one has no streams. */
 struct oat_stall_reader {
