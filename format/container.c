@@ -53,14 +53,17 @@ enum oatrace_status oat_file_load(struct oatrace_file *file, const struct oat_en
 {
 	struct oatrace_error cause;
 	const struct oat_entry *found;
-	enum oatrace_status status =
-		oat_file_survive(file, entry, load_at(file, entry, entry, frame, &cause), &cause, err);
+	enum oatrace_status status = load_at(file, entry, entry, frame, &cause);
 
-	if (status != OATRACE_END)
-		return status;
+	if (status != OATRACE_ERR_FORMAT)
+		return oat_file_survive(file, entry, status, &cause, err);
 	OAT_TRY(find_by_scan(file, entry, &found, err));
-	return found ? oat_file_survive(file, entry, load_at(file, entry, found, frame, &cause), &cause, err)
-		     : OATRACE_END;
+	if (found)
+		status = load_at(file, entry, found, frame, &cause);
+	if (status == OATRACE_OK)
+		oat_file_damaged(file, entry->offset, "frame %" PRIu64 " has moved from byte %" PRIu64 " to %" PRIu64,
+				 entry->sequence, entry->offset, found->offset);
+	return oat_file_survive(file, entry, status, &cause, err);
 }
 
 static enum oatrace_status read_index_frame(struct oatrace_file *file, struct oat_frame *frame, const void *bytes,
@@ -118,9 +121,7 @@ static enum oatrace_status read_index(struct oatrace_file *file, struct oat_fram
 
 	OAT_TRY(oat_input_read(&file->input, end, sizeof trailer, stored, err));
 	memcpy(&trailer, stored->bytes, sizeof trailer);
-	struct oat_trailer expected = oat_make_trailer(trailer.index_offset, trailer.recording);
-
-	if (memcmp(&trailer, &expected, sizeof trailer) || trailer.index_offset >= end)
+	if (!oat_is_trailer(&trailer) || trailer.index_offset >= end)
 		return OATRACE_ERR_FORMAT;
 	file->recording = trailer.recording;
 	struct oat_window window = { 0 };

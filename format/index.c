@@ -146,3 +146,10 @@ struct oat_trailer oat_make_trailer(uint64_t index_offset, uint64_t recording)
 	return (struct oat_trailer){ ZSTD_MAGIC_SKIPPABLE_START, sizeof(struct oat_trailer) - 8, index_offset,
 				     recording, "oatrace" };
 }
+
+bool oat_is_trailer(const struct oat_trailer *trailer)
+{
+	struct oat_trailer expected = oat_make_trailer(trailer->index_offset, trailer->recording);
+
+	return !memcmp(trailer, &expected, sizeof expected);
+}

@@ -47,5 +47,6 @@ struct oat_trailer {
 };
 
 struct oat_trailer oat_make_trailer(uint64_t index_offset, uint64_t recording);
+bool oat_is_trailer(const struct oat_trailer *trailer);
 
 #endif
