@@ -19,6 +19,7 @@ struct oatrace_file {
 	struct oat_index index; /* an IGT file has no entries, and a total only once it has been surveyed */
 
 	uint64_t checked_kinds; /* atomic; those that oat_file_check_frames() has been through */
+	bool is_repair_known;	/* atomic; the notes have been searched for that of a repair */
 	bool is_igt;
 	bool igt_is_xe;
 

@@ -5,6 +5,7 @@
 #include "analyzer/export/export.h"
 #include "analyzer/markers.h"
 #include "analyzer/outline.h"
+#include "analyzer/repair.h"
 #include "analyzer/replay.h"
 #include "analyzer/stalls/whole.h"
 #include "format/packets.h"
@@ -324,12 +325,7 @@ static enum oatrace_status copy(struct copier *copier, const struct oat_sink *si
 		if (status > OATRACE_END)
 			return status;
 	}
-	if (oatrace_file_damage(file)) {
-		char note[sizeof file->damage + 64];
-
-		snprintf(note, sizeof note, "saved from a file that was not whole: %s", file->damage);
-		OAT_TRY(oat_writer_note(copier->writer, 0, note, err));
-	}
+	OAT_TRY(oat_repair_note(file, copier->writer, err));
 	return oat_writer_finish(copier->writer, err);
 }
 

@@ -6,6 +6,7 @@
 #include "analyzer/cells.h"
 #include "analyzer/human.h"
 #include "analyzer/markers.h"
+#include "analyzer/repair.h"
 #include "analyzer/replay.h"
 #include "analyzer/report.h"
 #include "format/query_packets.h"
@@ -323,6 +324,8 @@ static enum oatrace_status play_markers(const struct play *play, struct oatrace_
 	if (status == OATRACE_OK && !clock.count)
 		oat_note(&play->sources->outline.options.notes,
 			 "%s has no clock correlation left, so its markers cannot be placed", file->input.name);
+	if (status == OATRACE_OK && clock.count)
+		status = oat_repair_warn(file, &play->sources->outline.options.notes, err);
 	if (status == OATRACE_OK && clock.count)
 		status = oat_markers_open(&walk, file, stream->pass, err);
 	if (status == OATRACE_OK && clock.count)
