@@ -37,6 +37,7 @@ struct pass {
 	struct oat_kept total, intervals;
 	struct ranker rankers[OAT_RANKINGS];
 	struct oatrace_coverage coverage;
+	bool lacks_clock; /* damage has taken every correlation, so nothing with a CPU time can be ranked */
 };
 
 static double number(const struct ranker *ranker, const char *name)
@@ -111,6 +112,7 @@ static size_t add_rankings(struct pass *pass, struct oat_request *requests)
 		ranking->is_by_busy_time = knows_busy || kind == OAT_PROCESSES;
 		/* The kernel's figures for a process cannot be split by context. */
 		if (ranking->has_too_many || (kind == OAT_PROCESSES && subject->options.context) ||
+		    (sources[kind].needs && pass->lacks_clock) ||
 		    (sources[kind].needs
 			     ? !oat_index_total(&subject->file->index, sources[kind].needs, subject->stream->pass)
 			     : !subject->stream->contexts.valid))
@@ -222,6 +224,14 @@ static enum oatrace_status read_pass(struct pass *pass, struct oatrace_error *er
 	const struct oat_subject *subject = pass->subject;
 	bool is_guess = subject->file->is_igt && !subject->file->index.totals.count;
 	enum oatrace_status status = read_once(pass, err);
+
+	if (status == OATRACE_ERR_LOST) {
+		oat_note(&subject->options.notes,
+			 "%s has no clock correlation left, so its processes and markers are not ranked",
+			 subject->file->input.name);
+		pass->lacks_clock = true;
+		status = read_once(pass, err);
+	}
 	size_t cells = pass->intervals.row_count;
 	struct oat_label total;
 

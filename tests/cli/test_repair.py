@@ -35,6 +35,13 @@ class Repair(harness.Case):
             self.assertAlmostEqual(float(row["coverage"]), 200 / 3, places=4)
         self.oatrace("verify", "saved.oat")
 
+    def test_the_summary_survives_the_loss_of_every_correlation(self):
+        self.damage_of(self.frames[0], *self.frames[2:], self.tail)
+        for name, status in (("in.oat", 3), ("saved.oat", 0)):
+            result = self.oatrace("report", name, status=status)
+            self.assertIn("3 ms, coverage 100%", result.stdout)
+            self.assertIn("markers are not ranked", result.stderr)
+
     def test_a_second_recording_is_said_to_be_left_out(self):
         other = (harness.SOURCE / "fixtures/corners.oat").read_bytes()
         for first in (self.whole, self.whole[:-50]):
