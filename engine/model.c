@@ -60,6 +60,11 @@ uint32_t oat_topology_cores(const struct oat_topology *topology)
 	return cores;
 }
 
+bool oat_topology_fits(uint32_t slices, uint32_t cores_per_slice, uint32_t eus_per_core)
+{
+	return (uint64_t)OAT_MAX(slices, 1u) * OAT_MAX(cores_per_slice, 1u) <= OAT_MAX_CORES && eus_per_core <= 32;
+}
+
 /* IGT's xe recorder announces slices for which it writes no data, so bits past the end are clear. */
 static bool mask_bit(const uint8_t *masks, size_t size, size_t offset, size_t bit)
 {
@@ -76,7 +81,7 @@ bool oat_topology_parse(struct oat_topology *topology, const uint8_t *bytes, siz
 	size_t core_offset = oat_load16(bytes + 8), core_stride = oat_load16(bytes + 10);
 	size_t eu_offset = oat_load16(bytes + 12), eu_stride = oat_load16(bytes + 14);
 
-	if (slices * cores > OAT_MAX_CORES || eus > 32)
+	if (!oat_topology_fits(slices, cores, eus))
 		return false;
 	topology->slices = slices;
 	topology->cores_per_slice = cores;

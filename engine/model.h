@@ -121,6 +121,7 @@ struct oat_stream *oat_metadata_add_stream(struct oat_metadata *metadata);
 
 uint32_t oat_topology_eus(const struct oat_topology *topology);
 uint32_t oat_topology_cores(const struct oat_topology *topology);
+bool oat_topology_fits(uint32_t slices, uint32_t cores_per_slice, uint32_t eus_per_core);
 
 /* Reads i915's topology query, which IGT's files hold too. False if the bytes make no sense. */
 bool oat_topology_parse(struct oat_topology *topology, const uint8_t *bytes, size_t size);

@@ -164,8 +164,8 @@ static bool get_topology(const Oatrace__Device *from, struct oat_topology *to)
 	TOPOLOGY_NUMBERS(GET_NUMBER)
 	for (size_t i = 0; i < OAT_MIN(from->n_eu_masks, (size_t)OAT_MAX_CORES); i++)
 		to->eu_masks[i] = from->eu_masks[i];
-	return from->n_eu_masks <= OAT_MAX_CORES && to->slices <= OAT_MAX_CORES && to->eus_per_core <= 32 &&
-	       (uint64_t)OAT_MAX(to->slices, 1u) * to->cores_per_slice <= OAT_MAX_CORES;
+	return from->n_eu_masks <= OAT_MAX_CORES &&
+	       oat_topology_fits(to->slices, to->cores_per_slice, to->eus_per_core);
 }
 
 static bool get_device(struct builder *reader, const Oatrace__Device *from, struct oat_device *to)
