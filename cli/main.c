@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 
-/* The build defines CLI_COMMANDS, since it leaves out the recorder's commands on request. */
+/* The build defines CLI_COMMANDS and CLI_LEFT_OUT, since it leaves out the recorder's commands on request. */
 #define X(name) extern const struct cli_command cli_##name;
 CLI_COMMANDS
 #undef X
@@ -44,6 +44,12 @@ static int dispatch(int argc, char **argv)
 		if (!strcmp((*command)->name, argv[1 + help]))
 			return help ? cli_run(*command, 2, (char *[]){ argv[2], "--help", NULL })
 				    : cli_run(*command, argc - 1, argv + 1);
+	}
+	for (const char *const *name = (const char *const[]){ CLI_LEFT_OUT NULL }; *name; name++) {
+		if (!strcmp(*name, argv[1 + help]))
+			return cli_fail(
+				"'%s' needs the recorder, which this build lacks; configure with -DOATRACE_RECORDER=ON",
+				*name);
 	}
 	return cli_fail("'%s' is not a command; 'oatrace --help' lists them", argv[1 + help]);
 }
