@@ -10,6 +10,7 @@ enum { DRAIN_BYTES = 256 << 10 };
 struct exporter {
 	const struct oat_device *device;
 	const struct oat_stream *stream;
+	const struct oatrace_notes *notes;
 	struct oatrace_reader *reader;
 	oat_correlations correlations;
 	size_t next_correlation;
@@ -54,8 +55,7 @@ static void put_topology(struct exporter *exporter)
 	put_record(exporter, OAT_IGT_TOPOLOGY, &body, (sizeof body.shape + eu_offset + cores * eu_stride + 7) / 8 * 8);
 }
 
-static enum oatrace_status put_preamble(struct exporter *exporter, const struct oatrace_notes *notes,
-					struct oatrace_error *err)
+static enum oatrace_status put_preamble(struct exporter *exporter, struct oatrace_error *err)
 {
 	const struct oat_device *device = exporter->device;
 	const struct oat_stream *stream = exporter->stream;
@@ -77,7 +77,7 @@ static enum oatrace_status put_preamble(struct exporter *exporter, const struct 
 	/* IGT's readers crash on a set that they do not know. Ours finds the real one again by its GUID. */
 	if (!strcmp(stream->set.source, "built-in")) {
 		set = stream->contexts.valid ? "TestOa" : "RenderBasic";
-		oat_note(notes,
+		oat_note(exporter->notes,
 			 "IGT does not know our set %s, so its readers will take it for %s; record with one of Intel's "
 			 "sets to get their counters right",
 			 stream->set.symbol, set);
@@ -124,6 +124,16 @@ static void put_first_correlation(struct exporter *exporter, const uint8_t *repo
 		put_correlation(exporter, carried_to(stream, all->count ? all->items[0] : invented, ticks));
 }
 
+static void note_lost_start(const struct exporter *exporter, uint64_t ticks)
+{
+	const struct oat_feed *feed = &exporter->reader->feed;
+
+	if (!feed->from && ticks > feed->origin)
+		oat_note(exporter->notes,
+			 "an IGT file begins with a report, so the gap of %s before the first is left out",
+			 oatrace_time_phrase(oat_ticks_to_ns(feed->stream, ticks - feed->origin)).text);
+}
+
 static void put_correlations_until(struct exporter *exporter, uint64_t ticks)
 {
 	const oat_correlations *all = &exporter->correlations;
@@ -161,8 +171,10 @@ static void put_correlations_before(struct exporter *exporter, const uint8_t *re
 	enum { LARGEST_CLOCK_RATIO = 8 };
 	uint32_t timestamp = (uint32_t)oat_field_read(&exporter->stream->layout.fields[OAT_TIME], report);
 
-	if (!exporter->latest.ticks)
+	if (!exporter->latest.ticks) {
 		put_first_correlation(exporter, report, ticks);
+		note_lost_start(exporter, ticks);
+	}
 	if (exporter->report_ticks && ticks > exporter->report_ticks + LARGEST_CLOCK_RATIO &&
 	    (uint64_t)timestamp != exporter->report_timestamp + (ticks - exporter->report_ticks))
 		put_both_sides(exporter, exporter->report_ticks + LARGEST_CLOCK_RATIO, ticks);
@@ -171,6 +183,26 @@ static void put_correlations_before(struct exporter *exporter, const uint8_t *re
 		exporter->report_ticks = ticks;
 		exporter->report_timestamp = timestamp;
 	}
+}
+
+/* A gap after the last report becomes a lost buffer, which lasts until the last correlation. */
+static void put_ending(struct exporter *exporter)
+{
+	const struct oatrace_reader *reader = exporter->reader;
+	const struct oat_feed *feed = &reader->feed;
+	bool is_to_the_end = feed->to == UINT64_MAX;
+	bool owes_gap = is_to_the_end && feed->end > reader->ticks && !reader->has_lost_buffer &&
+			!*feed->file->metadata.imported_from;
+
+	if (owes_gap)
+		put_record(exporter, OAT_IGT_BUFFER_LOST, NULL, 0);
+	if (is_to_the_end)
+		put_correlations_until(exporter, owes_gap ? feed->end : UINT64_MAX);
+	if (owes_gap && exporter->latest.ticks < feed->end)
+		put_correlation(exporter, carried_to(feed->stream, exporter->latest, feed->end));
+	else if (exporter->latest.ticks <= reader->ticks)
+		put_correlation(exporter,
+				carried_to(feed->stream, exporter->latest, reader->ticks + feed->stream->oa_hz / 1000));
 }
 
 static enum oatrace_status put_records(struct exporter *exporter, const struct oat_sink *sink,
@@ -201,11 +233,7 @@ static enum oatrace_status put_records(struct exporter *exporter, const struct o
 	if (!reader->ticks)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "%s has no reports%s, and IGT's readers need some",
 				reader->feed.file->input.name, reader->feed.trims ? " in that window" : "");
-	if (reader->feed.to == UINT64_MAX)
-		put_correlations_until(exporter, UINT64_MAX);
-	if (exporter->latest.ticks <= reader->ticks)
-		put_correlation(exporter, carried_to(exporter->stream, exporter->latest,
-						     reader->ticks + exporter->stream->oa_hz / 1000));
+	put_ending(exporter);
 	return oat_drain(&exporter->out, sink, err);
 }
 
@@ -228,7 +256,7 @@ static enum oatrace_status export_stream(struct exporter *exporter, struct oatra
 				file->input.name, count);
 	exporter->stream = file->metadata.streams.items[chosen];
 	exporter->device = file->metadata.devices.items[exporter->stream->device];
-	OAT_TRY(put_preamble(exporter, &options->notes, err));
+	OAT_TRY(put_preamble(exporter, err));
 	OAT_TRY(oat_file_correlations(file, chosen, &exporter->correlations, err));
 	OAT_TRY(oatrace_reader_open(file, chosen, &exporter->reader, err));
 	OAT_TRY(oat_narrow_feed(&exporter->reader->feed, options, err));
@@ -238,7 +266,7 @@ static enum oatrace_status export_stream(struct exporter *exporter, struct oatra
 enum oatrace_status oat_export_igt(struct oatrace_file *file, const struct oatrace_convert_options *options,
 				   const struct oat_sink *sink, struct oatrace_error *err)
 {
-	struct exporter exporter = { 0 };
+	struct exporter exporter = { .notes = &options->notes };
 	enum oatrace_status status = export_stream(&exporter, file, options, sink, err);
 
 	oatrace_reader_close(exporter.reader);

@@ -35,6 +35,14 @@ class Repair(harness.Case):
             self.assertAlmostEqual(float(row["coverage"]), 200 / 3, places=4)
         self.oatrace("verify", "saved.oat")
 
+    def test_an_igt_export_keeps_a_gap_at_the_end_and_tells_of_one_at_the_start(self):
+        name = harness.SOURCE / "fixtures/icl-repaired.oat"
+        self.assertIn("before the first is left out", self.oatrace("convert", name, "-o", "out.record").stderr)
+        ours, theirs = (self.table("report", file, "--by", "sample", "-c", "A7") for file in (name, "out.record"))
+        self.assertEqual([row["flags"] for row in (ours[0], ours[-1])], ["gap", "gap"])
+        self.assertEqual([(row["flags"], row["A7"]) for row in theirs], [(row["flags"], row["A7"]) for row in ours[1:]])
+        self.assertAlmostEqual(int(theirs[-1]["end_ns"]), int(ours[-1]["end_ns"]) - int(ours[0]["end_ns"]), delta=1)
+
     def test_the_summary_survives_the_loss_of_every_correlation(self):
         self.damage_of(self.frames[0], *self.frames[2:], self.tail)
         for name, status in (("in.oat", 3), ("saved.oat", 0)):
