@@ -3,22 +3,21 @@
 
 #include "analyzer/sieve.h"
 
-/* Rows of one identity. They are kept as stretches, since a view without identity has millions in one. */
-struct stretch {
-	uint64_t first, count;
+/*
+ * The rows of one identity are a chain through the file. Each is stored after a link, which is the number of the next,
+ * or 0 where that is the very next row; so a view without identity never writes one.
+ */
+struct oat_namesakes {
+	uint64_t first, last;
+	uint64_t next; /* this pass's next partner, or NO_ROW */
 };
 
-struct oat_namesakes {
-	OAT_ARRAY(struct stretch) stretches;
-	size_t at;     /* where this pass has got to */
-	uint64_t used; /* of that stretch */
-};
+#define NO_ROW UINT64_MAX
+#define LINK_SIZE sizeof(uint64_t)
 
 void oat_join_free(struct oat_join *join)
 {
 	oat_input_close(&join->file);
-	for (size_t i = 0; i < join->namesakes.count; i++)
-		free(join->namesakes.items[i].stretches.items);
 	free(join->namesakes.items);
 	oat_names_free(&join->identities);
 	oat_buffer_free(&join->identity);
@@ -28,12 +27,14 @@ void oat_join_free(struct oat_join *join)
 
 void oat_join_begin_pass(struct oat_join *join)
 {
+	join->is_later_pass = join->row_count;
 	for (size_t i = 0; i < join->namesakes.count; i++)
-		join->namesakes.items[i].at = join->namesakes.items[i].used = 0;
+		join->namesakes.items[i].next = join->namesakes.items[i].first;
 }
 
-/* Gives the number of the row's partner from an earlier pass, or else row_count. Kept texts are equal by address. */
-static bool find_partner(struct oat_join *join, const struct oatrace_cell *keys, size_t count, uint64_t *partner)
+/* Kept texts are equal by address. */
+static enum oatrace_status find_namesakes(struct oat_join *join, const struct oatrace_cell *keys, size_t count,
+					  struct oat_namesakes **rows, struct oatrace_error *err)
 {
 	size_t number;
 
@@ -43,36 +44,58 @@ static bool find_partner(struct oat_join *join, const struct oatrace_cell *keys,
 		oat_buffer_add(&join->identity, &(uint64_t){ keys[i].known ? keys[i].integer : UINT64_MAX },
 			       sizeof(uint64_t));
 	if (join->identity.failed ||
-	    !oat_names_add(&join->identities, join->identity.bytes, join->identity.size, &number) ||
-	    (number == join->namesakes.count && !OAT_PUSH(join->namesakes, (struct oat_namesakes){ .at = 0 })))
-		return false;
-	struct oat_namesakes *rows = &join->namesakes.items[number];
-
-	if (rows->at + 1 < rows->stretches.count && rows->used == rows->stretches.items[rows->at].count) {
-		rows->at++;
-		rows->used = 0;
+	    !oat_names_add(&join->identities, join->identity.bytes, join->identity.size, &number))
+		return oat_no_memory(err);
+	if (number == join->namesakes.count) {
+		/* A view keeps each pass to its own limit, but not all of them together. */
+		if (join->is_later_pass && number >= OAT_MAX_GROUPS)
+			return oat_fail(err, OATRACE_ERR_LIMIT,
+					"the passes together have more than %d different names or contexts; choose one "
+					"with --pass",
+					OAT_MAX_GROUPS);
+		if (!OAT_PUSH(join->namesakes, (struct oat_namesakes){ join->row_count, NO_ROW, NO_ROW }))
+			return oat_no_memory(err);
 	}
-	struct stretch *stretch = rows->stretches.count ? &rows->stretches.items[rows->at] : NULL;
+	*rows = &join->namesakes.items[number];
+	return OATRACE_OK;
+}
 
-	if (stretch && (rows->used < stretch->count || stretch->first + stretch->count == join->row_count)) {
-		*partner = stretch->first + rows->used++;
-		stretch->count = OAT_MAX(stretch->count, rows->used);
-		return true;
-	}
-	*partner = join->row_count;
-	rows->at = rows->stretches.count;
-	rows->used = 1;
-	return OAT_PUSH(rows->stretches, (struct stretch){ join->row_count, 1 });
+static size_t row_size(const struct oat_sieve *sieve)
+{
+	return sieve->outline->columns.count * sizeof(struct oatrace_cell);
+}
+
+static uint64_t link_offset(const struct oat_sieve *sieve, uint64_t number)
+{
+	return number * (LINK_SIZE + row_size(sieve));
 }
 
 enum oatrace_status oat_join_read(struct oat_sieve *sieve, uint64_t number, struct oatrace_cell **row,
 				  struct oatrace_error *err)
 {
-	size_t size = sieve->outline->columns.count * sizeof **row;
-
-	OAT_TRY(oat_input_read(&sieve->join.file, number * size, size, &sieve->join.row, err));
-	*row = (struct oatrace_cell *)sieve->join.row.bytes;
+	OAT_TRY(oat_input_read(&sieve->join.file, link_offset(sieve, number), LINK_SIZE + row_size(sieve),
+			       &sieve->join.row, err));
+	*row = (struct oatrace_cell *)(sieve->join.row.bytes + LINK_SIZE);
 	return OATRACE_OK;
+}
+
+static enum oatrace_status write_row(struct oat_sieve *sieve, uint64_t number, const struct oatrace_cell *row,
+				     struct oatrace_error *err)
+{
+	return oat_temporary_write(&sieve->join.file, link_offset(sieve, number) + LINK_SIZE, row, row_size(sieve),
+				   err);
+}
+
+static enum oatrace_status append(struct oat_sieve *sieve, struct oat_namesakes *rows, const struct oatrace_cell *row,
+				  struct oatrace_error *err)
+{
+	uint64_t number = sieve->join.row_count++;
+
+	if (rows->last != NO_ROW && rows->last + 1 != number)
+		OAT_TRY(oat_temporary_write(&sieve->join.file, link_offset(sieve, rows->last), &number, LINK_SIZE,
+					    err));
+	rows->last = number;
+	return write_row(sieve, number, row, err);
 }
 
 static void combine(const struct oat_outline *outline, struct oatrace_cell *joined, const struct oatrace_cell *row)
@@ -93,19 +116,21 @@ enum oatrace_status oat_join_add(struct oat_sieve *sieve, struct oatrace_cell *r
 {
 	const struct oat_outline *outline = sieve->outline;
 	struct oat_join *join = &sieve->join;
-	struct oatrace_cell *joined = row;
-	size_t size = outline->columns.count * sizeof *row;
-	uint64_t partner;
+	struct oat_namesakes *rows;
+	struct oatrace_cell *joined;
 
 	if (join->file.fd < 0)
 		OAT_TRY(oat_temporary_open(&join->file, err));
-	if (!oat_sieve_keep_texts(sieve, row) ||
-	    !find_partner(join, row + outline->place_count, outline->view->identity_count, &partner))
+	if (!oat_sieve_keep_texts(sieve, row))
 		return oat_no_memory(err);
-	if (partner < join->row_count) {
-		OAT_TRY(oat_join_read(sieve, partner, &joined, err));
-		combine(outline, joined, row);
-	}
-	join->row_count = OAT_MAX(join->row_count, partner + 1);
-	return oat_temporary_write(&join->file, partner * size, joined, size, err);
+	OAT_TRY(find_namesakes(join, row + outline->place_count, outline->view->identity_count, &rows, err));
+	if (rows->next == NO_ROW)
+		return append(sieve, rows, row, err);
+	uint64_t partner = rows->next, link;
+
+	OAT_TRY(oat_join_read(sieve, partner, &joined, err));
+	memcpy(&link, join->row.bytes, LINK_SIZE);
+	rows->next = partner == rows->last ? NO_ROW : link ? link : partner + 1;
+	combine(outline, joined, row);
+	return write_row(sieve, partner, joined, err);
 }

@@ -10,10 +10,13 @@ enum {
 	MOST_SEARCHED = 256, /* open ranges of a name, for one from the same thread */
 };
 
+enum { NAME_BITS = 18, KIND_BITS = 2 };
+
+_Static_assert(OAT_MAX_GROUPS <= 1 << NAME_BITS, "a queued marker must hold any name's number");
+
 struct oat_queued_marker {
-	uint64_t cpu_ns, number, thread;
-	uint32_t name;
-	enum oat_marker_kind kind;
+	uint64_t cpu_ns, thread;
+	uint64_t rest; /* from the top: its place in the file, which breaks ties, its name and its kind */
 };
 
 struct oat_open_marker {
@@ -53,10 +56,45 @@ void oat_markers_free(struct oat_marker_walk *walk)
 	free(walk->latest_open.items);
 }
 
+/* By the end, the queue is empty and every range is closed. */
+void oat_markers_rewind(struct oat_marker_walk *walk)
+{
+	walk->cursor.next_entry = 0;
+	walk->cursor.entry = NULL;
+	walk->is_read = false;
+	walk->open.count = walk->unused_slot = walk->leftover_name = 0;
+}
+
 static enum oatrace_status too_many(const struct oat_marker_walk *walk, int limit, const char *what,
 				    struct oatrace_error *err)
 {
 	return oat_fail(err, OATRACE_ERR_LIMIT, "%s has more than %d %s", walk->cursor.file->input.name, limit, what);
+}
+
+static bool is_earlier(const struct oat_queued_marker *a, const struct oat_queued_marker *b)
+{
+	return a->cpu_ns != b->cpu_ns ? a->cpu_ns < b->cpu_ns : a->rest < b->rest;
+}
+
+/* Fills the hole at `place` of a heap. */
+static void sift_up(struct oat_queued_marker *heap, size_t place, struct oat_queued_marker marker)
+{
+	for (; place && is_earlier(&marker, &heap[(place - 1) / 2]); place = (place - 1) / 2)
+		heap[place] = heap[(place - 1) / 2];
+	heap[place] = marker;
+}
+
+static struct oat_queued_marker dequeue(struct oat_marker_walk *walk)
+{
+	struct oat_queued_marker *heap = walk->queue.items, first = *heap;
+	size_t count = --walk->queue.count, hole = 0;
+
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += is_earlier(&heap[child + 1], &heap[child]) && child + 1 < count;
+		heap[hole] = heap[child];
+	}
+	sift_up(heap, hole, heap[count]);
+	return first;
 }
 
 static enum oatrace_status enqueue(struct oat_marker_walk *walk, const Oatrace__Marker *message,
@@ -73,40 +111,29 @@ static enum oatrace_status enqueue(struct oat_marker_walk *walk, const Oatrace__
 		return too_many(walk, OAT_MAX_GROUPS, "different marker names", err);
 	if (walk->queue.count == MOST_QUEUED)
 		return too_many(walk, MOST_QUEUED, "markers out of order", err);
-	struct oat_queued_marker queued = { OAT_MAX(OAT_MIN(marker.cpu_ns, UINT64_MAX - 1), 1u), walk->queued_count++,
-					    (uint64_t)marker.pid << 32 | marker.thread, (uint32_t)name, marker.kind };
+	struct oat_queued_marker queued = { OAT_MAX(OAT_MIN(marker.cpu_ns, UINT64_MAX - 1), 1u),
+					    (uint64_t)marker.pid << 32 | marker.thread,
+					    (walk->queued_count++ << NAME_BITS | name) << KIND_BITS | marker.kind };
 
-	return OAT_PUSH(walk->queue, queued) ? OATRACE_OK : oat_no_memory(err);
+	if (!OAT_RESERVE(walk->queue, walk->queue.count + 1))
+		return oat_no_memory(err);
+	sift_up(walk->queue.items, walk->queue.count++, queued);
+	return OATRACE_OK;
 }
 
-static int compare_queued(const void *left, const void *right)
-{
-	const struct oat_queued_marker *a = left, *b = right;
-
-	return a->cpu_ns != b->cpu_ns ? a->cpu_ns < b->cpu_ns ? -1 : 1 : a->number < b->number ? -1 : 1;
-}
-
-/* Reads frames until the queue has doubled, so that sorting it again and again stays cheap. */
-static enum oatrace_status refill(struct oat_marker_walk *walk, struct oatrace_error *err)
+static enum oatrace_status enqueue_frame(struct oat_marker_walk *walk, struct oatrace_error *err)
 {
 	struct oat_cursor *cursor = &walk->cursor;
-	size_t left = walk->queue.count - walk->next_queued;
 	const Oatrace__Packet *packet;
 	enum oatrace_status status;
 
-	if (left)
-		memmove(walk->queue.items, walk->queue.items + walk->next_queued, left * sizeof *walk->queue.items);
-	walk->queue.count = left;
-	walk->next_queued = 0;
 	do {
 		status = oat_cursor_next(cursor, &packet, err);
 		if (status == OATRACE_OK && packet->marker)
 			status = enqueue(walk, packet->marker, err);
-	} while (status == OATRACE_OK && (cursor->position < cursor->frame.body_size || walk->queue.count <= 2 * left));
+	} while (status == OATRACE_OK && cursor->position < cursor->frame.body_size);
 	walk->is_read = status == OATRACE_END;
 	walk->settled_ns = walk->frame_floors[cursor->next_entry];
-	if (walk->queue.count)
-		qsort(walk->queue.items, walk->queue.count, sizeof *walk->queue.items, compare_queued);
 	return walk->is_read ? OATRACE_OK : status;
 }
 
@@ -120,8 +147,8 @@ static enum oatrace_status open_range(struct oat_marker_walk *walk, const struct
 	edge->slot = (walk->unused_slot ? walk->unused_slot : (uint32_t)walk->open.count) - 1;
 	walk->unused_slot = walk->open.items[edge->slot].next;
 	walk->open.items[edge->slot] =
-		(struct oat_open_marker){ marker->cpu_ns, marker->thread, walk->latest_open.items[marker->name] };
-	walk->latest_open.items[marker->name] = edge->slot + 1;
+		(struct oat_open_marker){ marker->cpu_ns, marker->thread, walk->latest_open.items[edge->name] };
+	walk->latest_open.items[edge->name] = edge->slot + 1;
 	return OATRACE_OK;
 }
 
@@ -149,9 +176,8 @@ static void close_range(struct oat_marker_walk *walk, uint64_t thread, struct oa
 
 static enum oatrace_status settle_next(struct oat_marker_walk *walk, struct oatrace_error *err)
 {
-	while (!walk->is_read && (walk->next_queued == walk->queue.count ||
-				  walk->queue.items[walk->next_queued].cpu_ns > walk->settled_ns))
-		OAT_TRY(refill(walk, err));
+	while (!walk->is_read && (!walk->queue.count || walk->queue.items->cpu_ns > walk->settled_ns))
+		OAT_TRY(enqueue_frame(walk, err));
 	return OATRACE_OK;
 }
 
@@ -159,13 +185,15 @@ enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_ma
 				     struct oatrace_error *err)
 {
 	OAT_TRY(settle_next(walk, err));
-	if (walk->next_queued < walk->queue.count) {
-		const struct oat_queued_marker *marker = &walk->queue.items[walk->next_queued++];
+	if (walk->queue.count) {
+		struct oat_queued_marker marker = dequeue(walk);
 
-		*edge = (struct oat_marker_edge){ marker->kind, marker->name, marker->cpu_ns, marker->cpu_ns, 0 };
-		if (marker->kind == OAT_MARK_END)
-			close_range(walk, marker->thread, edge);
-		return marker->kind == OAT_MARK_BEGIN ? open_range(walk, marker, edge, err) : OATRACE_OK;
+		*edge = (struct oat_marker_edge){ marker.rest % (1 << KIND_BITS),
+						  (marker.rest >> KIND_BITS) % (1 << NAME_BITS), marker.cpu_ns,
+						  marker.cpu_ns, 0 };
+		if (edge->kind == OAT_MARK_END)
+			close_range(walk, marker.thread, edge);
+		return edge->kind == OAT_MARK_BEGIN ? open_range(walk, &marker, edge, err) : OATRACE_OK;
 	}
 	while (walk->leftover_name < walk->latest_open.count && !walk->latest_open.items[walk->leftover_name])
 		walk->leftover_name++;
@@ -184,7 +212,7 @@ enum oatrace_status oat_markers_open_at(struct oat_marker_walk *walk, uint64_t c
 	struct oat_marker_edge edge;
 
 	OAT_TRY(settle_next(walk, err));
-	while (walk->next_queued < walk->queue.count && walk->queue.items[walk->next_queued].cpu_ns < cpu_ns) {
+	while (walk->queue.count && walk->queue.items->cpu_ns < cpu_ns) {
 		OAT_TRY(oat_markers_next(walk, &edge, err));
 		OAT_TRY(settle_next(walk, err));
 	}

@@ -17,9 +17,8 @@ struct oat_marker_edge {
 struct oat_marker_walk {
 	struct oat_cursor cursor;
 	struct oat_names names;
-	OAT_ARRAY(struct oat_queued_marker) queue;
-	size_t next_queued;
-	uint64_t settled_ns; /* no frame that is still unread has an earlier marker */
+	OAT_ARRAY(struct oat_queued_marker) queue; /* a heap, with the earliest first */
+	uint64_t settled_ns;			   /* no frame that is still unread has an earlier marker */
 	uint64_t *frame_floors, queued_count;
 	bool is_read;
 
@@ -33,6 +32,9 @@ struct oat_marker_walk {
 enum oatrace_status oat_markers_open(struct oat_marker_walk *walk, struct oatrace_file *file, uint32_t pass,
 				     struct oatrace_error *err);
 void oat_markers_free(struct oat_marker_walk *walk);
+
+/* Starts again after OATRACE_END. The names keep their numbers. */
+void oat_markers_rewind(struct oat_marker_walk *walk);
 
 /* Gives `take` the begin of each range that is open at a CPU time. */
 enum oatrace_status oat_markers_open_at(struct oat_marker_walk *walk, uint64_t cpu_ns,

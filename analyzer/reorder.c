@@ -13,12 +13,6 @@ void oat_reorder_free(struct oat_reorder *reorder)
 	oat_buffer_free(&reorder->read);
 }
 
-/* The sums come last, so a row can stop after the counters that the stream has. */
-static size_t stored_size(const struct oat_scene *scene)
-{
-	return offsetof(struct oat_window_row, gathered.sums) + scene->stream->layout.counter_count * sizeof(uint64_t);
-}
-
 static enum oatrace_status put_far(struct oat_reorder *reorder, uint64_t number, const struct oat_window_row *row,
 				   size_t size, struct oatrace_error *err)
 {
@@ -60,7 +54,7 @@ enum oatrace_status oat_reorder_put(struct oat_reorder *reorder, const struct oa
 				    const struct oat_window_row *row, struct oat_emitter *emitter,
 				    struct oatrace_error *err)
 {
-	size_t size = stored_size(scene);
+	size_t size = offsetof(struct oat_window_row, gathered) + oat_gathered_size(scene);
 
 	if (!reorder->near && !(reorder->near = calloc(NEAR_ROWS, sizeof *reorder->near)))
 		return oat_no_memory(err);

@@ -9,6 +9,7 @@
 struct oat_join {
 	struct oat_input file; /* its descriptor is -1 until there is a row */
 	uint64_t row_count;
+	bool is_later_pass;
 	struct oat_names identities;
 	OAT_ARRAY(struct oat_namesakes) namesakes;
 	struct oat_buffer identity, row;

@@ -6,7 +6,7 @@
 
 void oat_sweep_free(struct oat_sweep *sweep)
 {
-	free(sweep->readings.items);
+	oat_ledger_free(&sweep->readings);
 	free(sweep->unused.items);
 }
 
@@ -26,24 +26,26 @@ bool oat_sweep_to(struct oat_sweep *sweep, const struct oat_scene *scene, const 
 enum oatrace_status oat_sweep_begin(struct oat_sweep *sweep, const struct oat_scene *scene, uint32_t *reading,
 				    struct oatrace_error *err)
 {
-	if (sweep->unused.count) {
-		*reading = sweep->unused.items[--sweep->unused.count];
-		sweep->readings.items[*reading] = sweep->total;
-		return OATRACE_OK;
-	}
-	*reading = (uint32_t)sweep->readings.count;
+	*reading = sweep->unused.count ? sweep->unused.items[--sweep->unused.count] : sweep->reading_count++;
 	if (*reading == OAT_MAX_OPEN)
 		return oat_fail(err, OATRACE_ERR_LIMIT, "%s: more than %d ranges are open at once; is an end missing?",
 				scene->file->input.name, OAT_MAX_OPEN);
-	return OAT_RESERVE(sweep->unused, *reading + 1) && OAT_PUSH(sweep->readings, sweep->total) ? OATRACE_OK
-												   : oat_no_memory(err);
+	if (!OAT_RESERVE(sweep->unused, sweep->reading_count))
+		return oat_no_memory(err);
+	sweep->readings.record_size = oat_gathered_size(scene);
+	return oat_ledger_put(&sweep->readings, *reading, &sweep->total, err);
 }
 
-void oat_sweep_end(struct oat_sweep *sweep, const struct oat_scene *scene, uint32_t reading, struct oat_gathered *since)
+enum oatrace_status oat_sweep_end(struct oat_sweep *sweep, const struct oat_scene *scene, uint32_t reading,
+				  struct oat_gathered *since, struct oatrace_error *err)
 {
+	struct oat_gathered earlier;
+
+	OAT_TRY(oat_ledger_get(&sweep->readings, reading, &earlier, err));
 	*since = sweep->total;
-	oat_gathered_subtract(since, &sweep->readings.items[reading], scene);
+	oat_gathered_subtract(since, &earlier, scene);
 	sweep->unused.items[sweep->unused.count++] = reading;
+	return OATRACE_OK;
 }
 
 enum oatrace_status oat_scene_clock(const struct oat_scene *scene, oat_correlations *correlations,

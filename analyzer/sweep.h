@@ -5,13 +5,15 @@
 #ifndef ANALYZER_SWEEP_H
 #define ANALYZER_SWEEP_H
 
+#include "analyzer/ledger.h"
 #include "analyzer/view.h"
 
 /* A zeroed one is at the start. */
 struct oat_sweep {
 	struct oat_gathered total;
 	uint64_t time; /* within the scene's window */
-	OAT_ARRAY(struct oat_gathered) readings;
+	struct oat_ledger readings;
+	uint32_t reading_count;
 	OAT_ARRAY(uint32_t) unused;
 };
 
@@ -28,8 +30,8 @@ enum oatrace_status oat_sweep_begin(struct oat_sweep *sweep, const struct oat_sc
 				    struct oatrace_error *err);
 
 /* Gives what has come since a reading, and drops that. */
-void oat_sweep_end(struct oat_sweep *sweep, const struct oat_scene *scene, uint32_t reading,
-		   struct oat_gathered *since);
+enum oatrace_status oat_sweep_end(struct oat_sweep *sweep, const struct oat_scene *scene, uint32_t reading,
+				  struct oat_gathered *since, struct oatrace_error *err);
 
 /* The stream's clock, for the views whose windows are in CPU time. Free correlations->items even after a failure. */
 enum oatrace_status oat_scene_clock(const struct oat_scene *scene, oat_correlations *correlations,

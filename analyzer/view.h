@@ -96,6 +96,12 @@ struct oat_gathered {
 	struct oat_sums sums;	   /* of the scene's context */
 };
 
+/* The sums come last, so one that is stored can stop after the counters that the stream has. */
+static inline size_t oat_gathered_size(const struct oat_scene *scene)
+{
+	return offsetof(struct oat_gathered, sums) + scene->stream->layout.counter_count * sizeof(uint64_t);
+}
+
 /* Adds what the block has between two times. */
 void oat_gather(struct oat_gathered *gathered, const struct oat_scene *scene, const struct oat_block *block,
 		uint64_t from, uint64_t to);

@@ -3,7 +3,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-static uint32_t *slot_of(const struct oat_names *names, const void *bytes, size_t size, uint64_t hash)
+static uint32_t hash_of(const struct oat_names *names, const void *bytes, size_t size)
+{
+	return (uint32_t)XXH3_64bits_withSeed(bytes, size, names->seed);
+}
+
+static uint32_t *slot_of(const struct oat_names *names, const void *bytes, size_t size, uint32_t hash)
 {
 	for (size_t at = hash;; at++) {
 		uint32_t *slot = &names->slots[at & (names->slot_count - 1)];
@@ -35,8 +40,7 @@ static bool grow(struct oat_names *names)
 
 bool oat_names_find(const struct oat_names *names, const void *bytes, size_t size, size_t *number)
 {
-	uint32_t found =
-		names->slots ? *slot_of(names, bytes, size, XXH3_64bits_withSeed(bytes, size, names->seed)) : 0;
+	uint32_t found = names->slots ? *slot_of(names, bytes, size, hash_of(names, bytes, size)) : 0;
 
 	*number = (size_t)found - 1;
 	return found;
@@ -44,15 +48,16 @@ bool oat_names_find(const struct oat_names *names, const void *bytes, size_t siz
 
 bool oat_names_add(struct oat_names *names, const void *bytes, size_t size, size_t *number)
 {
-	if (2 * names->list.count >= names->slot_count && !grow(names))
+	if (size > UINT32_MAX || ((!names->slots || 2 * names->list.count > names->slot_count) && !grow(names)))
 		return false;
-	uint64_t hash = XXH3_64bits_withSeed(bytes, size, names->seed);
+	uint32_t hash = hash_of(names, bytes, size);
 	uint32_t *slot = slot_of(names, bytes, size, hash);
 
 	if (!*slot) {
 		char *text = oat_arena_array(&names->arena, size + 1, 1);
 
-		if (!text || !OAT_PUSH(names->list, (struct oat_name){ memcpy(text, bytes, size), size, hash }))
+		if (!text ||
+		    !OAT_PUSH(names->list, (struct oat_name){ memcpy(text, bytes, size), (uint32_t)size, hash }))
 			return false;
 		*slot = (uint32_t)names->list.count;
 	}

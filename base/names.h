@@ -6,8 +6,7 @@
 
 struct oat_name {
 	const char *text; /* with a NUL after it; it never moves */
-	size_t size;
-	uint64_t hash;
+	uint32_t size, hash;
 };
 
 /* A zeroed one is empty. */

@@ -61,6 +61,9 @@ int main(int argc, char **argv)
 #ifdef __GLIBC__
 	/* Otherwise each thread sets 64 MiB of address space aside, which counts against ulimit -v. */
 	mallopt(M_ARENA_MAX, 1);
+	/* Left to rise, these put large arrays on the heap, where each leaves holes behind as it grows. */
+	mallopt(M_MMAP_THRESHOLD, 2 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 #endif
 	setvbuf(stderr, message_line, _IOLBF, sizeof message_line);
 	int status = dispatch(argc, argv);

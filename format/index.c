@@ -8,14 +8,16 @@ void oat_index_free(struct oat_index *index)
 {
 	free(index->entries.items);
 	free(index->totals.items);
-	free(index->total_at);
+	free(index->total_at.items);
 	*index = (struct oat_index){ 0 };
 }
 
 /* From 1, or 0 if there is none. */
 static uint32_t place_of_total(const struct oat_index *index, uint32_t kind, uint32_t series)
 {
-	return index->total_at && series < OAT_MAX_STREAMS ? index->total_at[series * OAT_KINDS + kind] : 0;
+	size_t key = (size_t)series * OAT_KINDS + kind;
+
+	return key < index->total_at.count ? index->total_at.items[key] : 0;
 }
 
 const struct oat_label *oat_index_total(const struct oat_index *index, uint32_t kind, uint32_t series)
@@ -38,12 +40,16 @@ bool oat_index_add_total(struct oat_index *index, const struct oat_label *label)
 		oat_tally_add(&total->tally, &label->tally);
 		return true;
 	}
-	if (!index->total_at)
-		index->total_at = calloc((size_t)OAT_KINDS * OAT_MAX_STREAMS, sizeof *index->total_at);
-	if (!index->total_at || !OAT_PUSH(index->totals, *label))
+	size_t key = (size_t)label->series * OAT_KINDS + label->kind;
+
+	while (index->total_at.count <= key) {
+		if (!OAT_PUSH(index->total_at, 0))
+			return false;
+	}
+	if (!OAT_PUSH(index->totals, *label))
 		return false;
 	index->totals.items[index->totals.count - 1].sequence = 0;
-	index->total_at[label->series * OAT_KINDS + label->kind] = (uint32_t)index->totals.count;
+	index->total_at.items[key] = (uint32_t)index->totals.count;
 	return true;
 }
 

@@ -15,7 +15,7 @@ struct oat_entry {
 struct oat_index {
 	OAT_ARRAY(struct oat_entry) entries; /* by sequence number */
 	OAT_ARRAY(struct oat_label) totals;  /* the labels of each kind and series, added up */
-	uint32_t *total_at;		     /* by kind and series: a place in `totals`, plus 1 */
+	OAT_ARRAY(uint32_t) total_at;	     /* by series and kind: a place in `totals`, plus 1 */
 };
 
 /* A frame that comes before its stream's first report has no time, and says 0. */

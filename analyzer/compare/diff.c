@@ -25,21 +25,12 @@ enum oat_divisor oat_diff_divisor(const struct oat_diff *diff, size_t index)
 	return diff->divisor;
 }
 
-static double value_of(const struct oat_diff *diff, size_t name, size_t run, size_t column)
-{
-	const struct oat_measured *measured = &oat_diff_values(diff, name, run)[column];
-	const double divisors[OAT_DIVISORS] = { 1, measured->seconds, measured->ranges };
-	double divisor = divisors[oat_diff_divisor(diff, column)];
-
-	return divisor > 0 ? measured->total / divisor : NAN;
-}
-
 struct oat_difference oat_diff_compare(const struct oat_diff *diff, size_t name, size_t column, size_t runs[OAT_SIDES])
 {
 	struct oat_sample samples[OAT_SIDES] = { 0 };
 
 	for (size_t run = 0; run < diff->run_count; run++)
-		oat_sample_add(&samples[run >= diff->base_count], value_of(diff, name, run, column));
+		oat_sample_add(&samples[run >= diff->base_count], oat_diff_values(diff, name, run)[column]);
 	runs[OAT_BEFORE] = samples[OAT_BEFORE].count;
 	runs[OAT_NOW] = samples[OAT_NOW].count;
 	return oat_welch(&samples[OAT_BEFORE], &samples[OAT_NOW], diff->options.confidence / 100);
@@ -92,7 +83,7 @@ static void fill_rows(struct inquest *inquest)
 		double sum = 0;
 
 		for (size_t run = 0; run < diff->run_count; run++) {
-			double value = value_of(diff, inquest->name, run, column);
+			double value = oat_diff_values(diff, inquest->name, run)[column];
 
 			inquest->rows[run * columns + column] = oat_finite_cell(value);
 			sum += run >= diff->base_count ? value : 0;

@@ -13,12 +13,6 @@ enum { OAT_BEFORE, OAT_NOW, OAT_SIDES };
 /* What a count has been divided by. */
 enum oat_divisor { OAT_BY_NOTHING, OAT_BY_SECONDS, OAT_BY_RANGES, OAT_DIVISORS };
 
-/* A counter's total in one run, and what it can be divided by in the pass that measured it. */
-struct oat_measured {
-	double total; /* NaN if it is not known */
-	double seconds, ranges;
-};
-
 struct oat_diff_run {
 	struct oat_subject subject;
 	struct oat_buffer sets;
@@ -33,15 +27,15 @@ struct oat_diff {
 
 	struct oat_diff_run *runs; /* the base's, then the new ones */
 	size_t run_count, base_count;
-	struct oat_names names;		       /* of the markers; in total, just "" */
-	OAT_ARRAY(struct oat_measured) values; /* by name, then run, then column */
+	struct oat_names names;	  /* of the markers; in total, just "" */
+	OAT_ARRAY(double) values; /* by name, then run, then column; already divided, and NaN if not known */
 	enum oat_divisor divisor;
 };
 
 /* Fills in the runs' figures, the names and the values, and warns of whatever makes the runs unlike. */
 enum oatrace_status oat_diff_read(struct oat_diff *diff, struct oatrace_error *err);
 
-static inline struct oat_measured *oat_diff_values(const struct oat_diff *diff, size_t name, size_t run)
+static inline double *oat_diff_values(const struct oat_diff *diff, size_t name, size_t run)
 {
 	return diff->values.items + (name * diff->run_count + run) * diff->choice.columns.count;
 }

@@ -21,7 +21,10 @@ struct reading {
 	bool *is_supplied; /* by column: an earlier pass had it */
 	ptrdiff_t *places; /* by column: where this pass's table has it, or -1 */
 	struct oat_buffer counters;
-	struct oat_kept table;
+	struct oat_kept table;	    /* only its columns */
+	struct oatrace_error fault; /* a callback cannot pass one on */
+	double *seconds;	    /* by run, then column; only where the durations are to decide on the divisor */
+	double shortest, longest;
 };
 
 /* Xe2 has counts in the roles of some older percentages, and those cannot be compared. */
@@ -31,40 +34,6 @@ static bool pass_has(const struct reading *reading, const struct oatrace_column 
 
 	return oat_stream_counter(reading->subject.stream, column->name, &counter) &&
 	       oat_has_unit(column, counter.units);
-}
-
-static enum oatrace_status read_table(struct reading *reading, struct oatrace_error *err)
-{
-	const struct oat_diff *diff = reading->diff;
-	const struct oatrace_column *columns = diff->choice.columns.items;
-	struct oat_request request = { reading->subject.options, oat_kept_output(&reading->table) };
-	struct oatrace_coverage coverage;
-
-	oat_kept_free(&reading->table);
-	reading->counters.size = 0;
-	oat_buffer_printf(&reading->counters, "GPU_TIME,coverage,%s", oat_clock_name(reading->subject.stream));
-	for (size_t i = 0; i < diff->choice.columns.count; i++) {
-		if (!reading->is_supplied[i] && pass_has(reading, &columns[i]))
-			oat_buffer_printf(&reading->counters, ",%s", columns[i].name);
-	}
-	request.options.view = diff->is_by_marker ? "name" : "total";
-	request.options.counters = oat_buffer_string(&reading->counters);
-	if (reading->counters.failed)
-		return oat_no_memory(err);
-	OAT_TRY(oat_report_together(&reading->subject.file, 1, &request, 1, &coverage, err));
-	if (coverage.covered_ns < coverage.duration_ns)
-		oat_note(&diff->report.notes, "%s has a coverage of %s; %s", reading->subject.file->input.name,
-			 oatrace_coverage_phrase(coverage).text,
-			 diff->is_by_marker ? "the figures of a marker that touches a gap are estimates"
-					    : "its gaps add to no total");
-	for (size_t i = 0; i < diff->choice.columns.count; i++) {
-		reading->places[i] =
-			reading->is_supplied[i] || columns[i].type == OATRACE_TEXT
-				? -1
-				: oat_find_column(reading->table.columns, reading->table.column_count, columns[i].name);
-		reading->is_supplied[i] |= reading->places[i] >= 0;
-	}
-	return OATRACE_OK;
 }
 
 static enum oatrace_status number_name(struct oat_diff *diff, const char *text, size_t *name, struct oatrace_error *err)
@@ -79,14 +48,22 @@ static enum oatrace_status number_name(struct oat_diff *diff, const char *text, 
 	if (!OAT_RESERVE(diff->values, wanted))
 		return oat_no_memory(err);
 	while (diff->values.count < wanted)
-		diff->values.items[diff->values.count++] = (struct oat_measured){ NAN, NAN, NAN };
+		diff->values.items[diff->values.count++] = NAN;
 	return OATRACE_OK;
 }
 
-static enum oatrace_status take_row(struct reading *reading, size_t row, struct oatrace_error *err)
+static double divided(const struct oat_diff *diff, size_t column, double total, double seconds, double ranges)
+{
+	const double divisors[OAT_DIVISORS] = { 1, seconds, ranges };
+	double divisor = divisors[oat_diff_divisor(diff, column)];
+
+	return divisor > 0 ? total / divisor : NAN;
+}
+
+static enum oatrace_status take_row(struct reading *reading, const struct oat_kept *table, size_t row,
+				    struct oatrace_error *err)
 {
 	struct oat_diff *diff = reading->diff;
-	const struct oat_kept *table = &reading->table;
 	double seconds = oat_subject_seconds(&reading->subject, oat_kept_number(table, row, "GPU_TIME"));
 	double clocks = oat_kept_number(table, row, oat_clock_name(reading->subject.stream));
 	/* Only the ranges' covered part was counted. */
@@ -98,15 +75,78 @@ static enum oatrace_status take_row(struct reading *reading, size_t row, struct 
 		return OATRACE_OK;
 	OAT_TRY(number_name(diff, diff->is_by_marker ? oat_kept_row(table, row)->text : "", &name, err));
 	for (size_t i = 0; i < diff->choice.columns.count; i++) {
-		if (reading->places[i] >= 0 && !(clocks == 0 && oat_is_share_of_clocks(&diff->choice.columns.items[i])))
-			oat_diff_values(diff, name, reading->run)[i] =
-				(struct oat_measured){ oat_kept_at(table, row, reading->places[i]), seconds, ranges };
+		if (reading->places[i] < 0 || (clocks == 0 && oat_is_share_of_clocks(&diff->choice.columns.items[i])))
+			continue;
+		oat_diff_values(diff, name, reading->run)[i] =
+			divided(diff, i, oat_kept_at(table, row, reading->places[i]), seconds, ranges);
+		if (reading->seconds) {
+			reading->seconds[reading->run * diff->choice.columns.count + i] = seconds;
+			reading->shortest = fmin(reading->shortest, seconds);
+			reading->longest = fmax(reading->longest, seconds);
+		}
 	}
 	if (reading->is_first_pass && seconds > 0) {
 		diff->runs[reading->run].seconds += seconds;
 		diff->runs[reading->run].clocks +=
 			strcmp(oat_clock_name(reading->subject.stream), "GPU_TIME") ? clocks : NAN;
 	}
+	return OATRACE_OK;
+}
+
+static enum oatrace_status take_columns(void *user, const struct oatrace_column *columns, size_t count)
+{
+	struct reading *reading = user;
+	const struct oat_choice *choice = &reading->diff->choice;
+
+	for (size_t i = 0; i < choice->columns.count; i++) {
+		reading->places[i] = reading->is_supplied[i] || choice->columns.items[i].type == OATRACE_TEXT
+					     ? -1
+					     : oat_find_column(columns, count, choice->columns.items[i].name);
+		reading->is_supplied[i] |= reading->places[i] >= 0;
+	}
+	return oat_keep_columns(&reading->table, columns, count);
+}
+
+/* Rows are taken as they come, so that too many values are refused before they fill the memory. */
+static enum oatrace_status take_rows(void *user, const struct oatrace_cell *cells, size_t count)
+{
+	struct reading *reading = user;
+	struct oat_kept borrowed = reading->table;
+
+	borrowed.cells.items = (struct oatrace_cell *)cells;
+	borrowed.row_count = count;
+	for (size_t row = 0; row < count; row++)
+		OAT_TRY(take_row(reading, &borrowed, row, &reading->fault));
+	return OATRACE_OK;
+}
+
+static enum oatrace_status read_table(struct reading *reading, struct oatrace_error *err)
+{
+	const struct oat_diff *diff = reading->diff;
+	const struct oatrace_column *columns = diff->choice.columns.items;
+	struct oat_request request = { reading->subject.options,
+				       { .columns = take_columns, .rows = take_rows, .user = reading } };
+	struct oatrace_coverage coverage;
+
+	oat_kept_free(&reading->table);
+	reading->counters.size = 0;
+	oat_buffer_printf(&reading->counters, "GPU_TIME,coverage,%s", oat_clock_name(reading->subject.stream));
+	for (size_t i = 0; i < diff->choice.columns.count; i++) {
+		if (!reading->is_supplied[i] && pass_has(reading, &columns[i]))
+			oat_buffer_printf(&reading->counters, ",%s", columns[i].name);
+	}
+	request.options.view = diff->is_by_marker ? "name" : "total";
+	request.options.counters = oat_buffer_string(&reading->counters);
+	if (reading->counters.failed)
+		return oat_no_memory(err);
+	enum oatrace_status status = oat_report_together(&reading->subject.file, 1, &request, 1, &coverage, err);
+
+	OAT_TRY(reading->fault.status ? oat_fail(err, reading->fault.status, "%s", reading->fault.message) : status);
+	if (coverage.covered_ns < coverage.duration_ns)
+		oat_note(&diff->report.notes, "%s has a coverage of %s; %s", reading->subject.file->input.name,
+			 oatrace_coverage_phrase(coverage).text,
+			 diff->is_by_marker ? "the figures of a marker that touches a gap are estimates"
+					    : "its gaps add to no total");
 	return OATRACE_OK;
 }
 
@@ -119,8 +159,6 @@ static enum oatrace_status read_run(struct reading *reading, struct oatrace_erro
 	reading->is_first_pass = true;
 	do {
 		OAT_TRY(read_table(reading, err));
-		for (size_t row = 0; row < reading->table.row_count; row++)
-			OAT_TRY(take_row(reading, row, err));
 		oat_buffer_printf(&run->sets, "%s%s", reading->is_first_pass ? "" : ",",
 				  reading->subject.stream->set.symbol);
 		reading->is_first_pass = false;
@@ -185,21 +223,29 @@ static void warn_of_clocks(const struct oat_diff *diff)
 			 oat_quantity(high, "hz", false).text);
 }
 
-static enum oat_divisor choose_divisor(const struct oat_diff *diff)
+static enum oatrace_status choose_divisor(struct reading *reading, struct oatrace_error *err)
 {
-	double shortest = INFINITY, longest = 0;
+	struct oat_diff *diff = reading->diff;
 
+	diff->divisor = diff->options.basis == OATRACE_BASIS_RATES ? OAT_BY_SECONDS : OAT_BY_NOTHING;
 	if (diff->options.basis != OATRACE_BASIS_AUTO)
-		return diff->options.basis == OATRACE_BASIS_RATES ? OAT_BY_SECONDS : OAT_BY_NOTHING;
-	if (diff->is_by_marker)
-		return OAT_BY_RANGES;
-	for (size_t column = 0; column < diff->choice.columns.count; column++) {
-		for (size_t run = 0; run < diff->run_count; run++) {
-			shortest = fmin(shortest, oat_diff_values(diff, 0, run)[column].seconds);
-			longest = fmax(longest, oat_diff_values(diff, 0, run)[column].seconds);
-		}
+		return OATRACE_OK;
+	if (diff->is_by_marker) {
+		diff->divisor = OAT_BY_RANGES;
+		return OATRACE_OK;
 	}
-	return longest > shortest * (1 + DURATION_TOLERANCE) ? OAT_BY_SECONDS : OAT_BY_NOTHING;
+	reading->shortest = INFINITY;
+	reading->seconds = OAT_NEW(&diff->choice.arena, double,
+				   OAT_MIN(diff->run_count * diff->choice.columns.count, (size_t)MOST_VALUES));
+	return reading->seconds ? OATRACE_OK : oat_no_memory(err);
+}
+
+static void turn_totals_into_rates(struct oat_diff *diff, const double *seconds)
+{
+	diff->divisor = OAT_BY_SECONDS;
+	for (size_t i = 0; i < diff->values.count; i++)
+		diff->values.items[i] =
+			divided(diff, i % diff->choice.columns.count, diff->values.items[i], seconds[i], NAN);
 }
 
 enum oatrace_status oat_diff_read(struct oat_diff *diff, struct oatrace_error *err)
@@ -208,7 +254,8 @@ enum oatrace_status oat_diff_read(struct oat_diff *diff, struct oatrace_error *e
 	struct reading reading = { .diff = diff,
 				   .is_supplied = OAT_NEW(&diff->choice.arena, bool, columns),
 				   .places = OAT_NEW(&diff->choice.arena, ptrdiff_t, columns) };
-	enum oatrace_status status = reading.is_supplied && reading.places ? OATRACE_OK : oat_no_memory(err);
+	enum oatrace_status status =
+		reading.is_supplied && reading.places ? choose_divisor(&reading, err) : oat_no_memory(err);
 
 	for (; status == OATRACE_OK && reading.run < diff->run_count; reading.run++)
 		status = read_run(&reading, err);
@@ -221,6 +268,7 @@ enum oatrace_status oat_diff_read(struct oat_diff *diff, struct oatrace_error *e
 	warn_of_devices(diff);
 	warn_of_sets(diff);
 	warn_of_clocks(diff);
-	diff->divisor = choose_divisor(diff);
+	if (reading.seconds && reading.longest > reading.shortest * (1 + DURATION_TOLERANCE))
+		turn_totals_into_rates(diff, reading.seconds);
 	return OATRACE_OK;
 }

@@ -1,6 +1,7 @@
 /* One row for each context, in the order in which they first ran. */
 #include <stdlib.h>
 
+#include "analyzer/ledger.h"
 #include "analyzer/view.h"
 #include "base/names.h"
 
@@ -8,17 +9,26 @@ static const struct oatrace_column keys[] = { OAT_CONTEXT_KEY, OAT_FLAGS_KEY };
 
 struct context {
 	uint64_t id, flags;
-	uint64_t raw[]; /* only as many as the layout has, since there can be very many contexts */
 };
 
 struct contexts {
 	struct oat_names ids;
-	OAT_ARRAY(struct context *) list;
+	OAT_ARRAY(struct context) list;
+	struct oat_ledger sums; /* only as many counters as the layout has */
 	struct context *latest; /* NULL if the latest run was not of a wanted context */
 	uint64_t accounted_to;
 };
 
-static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, struct context **found,
+static enum oatrace_status begin(struct oat_scene *scene, struct oatrace_error *err)
+{
+	struct contexts *contexts = scene->state;
+
+	(void)err;
+	contexts->sums.record_size = scene->stream->layout.counter_count * sizeof(uint64_t);
+	return OATRACE_OK;
+}
+
+static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, uint32_t *found,
 					struct oatrace_error *err)
 {
 	struct contexts *contexts = scene->state;
@@ -30,16 +40,9 @@ static enum oatrace_status find_context(struct oat_scene *scene, uint64_t id, st
 		return oat_fail(err, OATRACE_ERR_LIMIT,
 				"%s has more than %d contexts; use --by span, or --from and --to",
 				scene->file->input.name, OAT_MAX_CONTEXTS);
-	if (number == contexts->list.count) {
-		struct context *context =
-			oat_arena_array(&contexts->ids.arena, 1,
-					sizeof *context + scene->stream->layout.counter_count * sizeof *context->raw);
-
-		if (!context || !OAT_PUSH(contexts->list, context))
-			return oat_no_memory(err);
-		context->id = id;
-	}
-	*found = contexts->list.items[number];
+	if (number == contexts->list.count && !OAT_PUSH(contexts->list, (struct context){ .id = id }))
+		return oat_no_memory(err);
+	*found = (uint32_t)number;
 	return OATRACE_OK;
 }
 
@@ -57,7 +60,6 @@ static enum oatrace_status add_block(struct oat_scene *scene, const struct oat_b
 				     struct oat_emitter *emitter, struct oatrace_error *err)
 {
 	struct contexts *contexts = scene->state;
-	size_t bytes = scene->stream->layout.counter_count * sizeof(uint64_t);
 	struct oat_sums sums;
 
 	(void)emitter;
@@ -73,14 +75,14 @@ static enum oatrace_status add_block(struct oat_scene *scene, const struct oat_b
 		contexts->latest = NULL;
 		if (!oat_scene_wants(scene, run->context))
 			continue;
-		struct context *context;
+		uint32_t number;
 
-		OAT_TRY(find_context(scene, run->context, &context, err));
-		contexts->latest = context;
-		context->flags |= flags;
-		memcpy(sums.raw, context->raw, bytes);
+		OAT_TRY(find_context(scene, run->context, &number, err));
+		contexts->latest = &contexts->list.items[number];
+		contexts->latest->flags |= flags;
+		OAT_TRY(oat_ledger_get(&contexts->sums, number, &sums, err));
 		oat_sum_window(&sums, block, run, scene->from, scene->to);
-		memcpy(context->raw, sums.raw, bytes);
+		OAT_TRY(oat_ledger_put(&contexts->sums, number, &sums, err));
 	}
 	return OATRACE_OK;
 }
@@ -92,12 +94,12 @@ static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emit
 	struct oat_sums sums;
 
 	flag_gap_before(scene, scene->end);
-	for (size_t i = 0; i < contexts->list.count; i++) {
-		const struct context *context = contexts->list.items[i];
+	for (uint32_t i = 0; i < contexts->list.count; i++) {
+		const struct context *context = &contexts->list.items[i];
 		struct oatrace_cell cells[] = { oatrace_integer_cell(context->id),
 						oatrace_integer_cell(context->flags | estimate) };
 
-		memcpy(sums.raw, context->raw, scene->stream->layout.counter_count * sizeof *sums.raw);
+		OAT_TRY(oat_ledger_get(&contexts->sums, i, &sums, err));
 		OAT_TRY(oat_emit(emitter, cells, &sums, oat_percent(scene->covered, scene->end - scene->from), err));
 	}
 	return OATRACE_OK;
@@ -108,6 +110,7 @@ static void free_contexts(struct oat_scene *scene)
 	struct contexts *contexts = scene->state;
 
 	oat_names_free(&contexts->ids);
+	oat_ledger_free(&contexts->sums);
 	free(contexts->list.items);
 }
 
@@ -119,6 +122,7 @@ const struct oat_view oat_context_view = {
 	.joins_passes = true,
 	.identity_count = 1,
 	.state_size = sizeof(struct contexts),
+	.begin = begin,
 	.in_order = add_block,
 	.end = end,
 	.free = free_contexts,

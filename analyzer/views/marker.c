@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyzer/markers.h"
+#include "analyzer/percentiles.h"
 #include "analyzer/reorder.h"
 #include "analyzer/sweep.h"
 
@@ -15,14 +16,11 @@ static const struct oatrace_column keys[] = {
 
 enum { NAME, START, END, FLAGS, COUNT, MEDIAN, P99 };
 
-struct name {
-	uint64_t count;
-	OAT_ARRAY(uint64_t) lengths; /* until the percentiles are known */
-	struct oatrace_cell median, p99;
-
-	/* For the view that adds up. */
-	struct oat_gathered *sum;
+/* Of one range, or of all the ranges of a name. */
+struct figures {
 	uint64_t start, end, length, flags;
+	bool has_ranges; /* for a name */
+	struct oat_gathered gathered;
 };
 
 struct open_range {
@@ -41,8 +39,9 @@ struct markers {
 	OAT_ARRAY(struct open_range) open; /* by slot */
 	struct oat_reorder reorder;
 	uint64_t row_count;
-	OAT_ARRAY(struct name) names;
-	struct oat_arena arena;
+	OAT_ARRAY(uint64_t) counts; /* by name, like the next two */
+	struct oat_percentiles lengths;
+	struct oat_ledger sums; /* of figures, for the view that adds up */
 };
 
 struct range {
@@ -62,29 +61,6 @@ static struct range range_of(const struct oat_scene *scene, const struct oat_mar
 			       edge->begin_ns && edge->cpu_ns != UINT64_MAX && start >= from && end <= scene->to };
 }
 
-static int compare_lengths(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-/* The 99th percentile is by nearest rank, so it is a length that occurred. */
-static void find_percentiles(struct name *name)
-{
-	uint64_t *lengths = name->lengths.items;
-	size_t count = name->lengths.count;
-
-	if (count) {
-		qsort(lengths, count, sizeof *lengths, compare_lengths);
-		name->median = oatrace_integer_cell(lengths[(count - 1) / 2] +
-						    (lengths[count / 2] - lengths[(count - 1) / 2]) / 2);
-		name->p99 = oatrace_integer_cell(lengths[(count * 99 + 99) / 100 - 1]);
-	}
-	free(lengths);
-	name->lengths.items = NULL;
-}
-
 static enum oatrace_status count_names(struct oat_scene *scene, struct oatrace_error *err)
 {
 	struct markers *markers = scene->state;
@@ -92,23 +68,20 @@ static enum oatrace_status count_names(struct oat_scene *scene, struct oatrace_e
 	enum oatrace_status status;
 
 	while ((status = oat_markers_next(&markers->walk, &edge, err)) == OATRACE_OK) {
-		while (markers->names.count <= edge.name) {
-			if (!OAT_PUSH(markers->names, (struct name){ .start = UINT64_MAX }))
+		while (markers->counts.count <= edge.name) {
+			if (!OAT_PUSH(markers->counts, 0))
 				return oat_no_memory(err);
 		}
 		if (edge.kind == OAT_MARK_BEGIN)
 			continue;
-		struct name *name = &markers->names.items[edge.name];
 		struct range range = range_of(scene, &edge);
 
-		name->count += range.is_seen;
-		if (edge.kind == OAT_MARK_END && range.is_whole &&
-		    !OAT_PUSH(name->lengths, oat_ticks_to_ns(scene->stream, range.end - range.start)))
-			return oat_no_memory(err);
+		markers->counts.items[edge.name] += range.is_seen;
+		if (edge.kind == OAT_MARK_END && range.is_whole)
+			OAT_TRY(oat_percentiles_add(&markers->lengths, edge.name,
+						    oat_ticks_to_ns(scene->stream, range.end - range.start), err));
 	}
-	for (size_t i = 0; i < markers->names.count; i++)
-		find_percentiles(&markers->names.items[i]);
-	return status == OATRACE_END ? OATRACE_OK : status;
+	return status == OATRACE_END ? oat_percentiles_find(&markers->lengths, err) : status;
 }
 
 /* Every row carries its name's percentiles, so the markers are read twice. */
@@ -123,46 +96,47 @@ static enum oatrace_status begin(struct oat_scene *scene, struct oatrace_error *
 			 scene->file->input.name);
 		return OATRACE_OK;
 	}
+	markers->sums.record_size = offsetof(struct figures, gathered) + oat_gathered_size(scene);
 	OAT_TRY(oat_scene_clock(scene, &markers->correlations, &markers->clock, err));
 	OAT_TRY(oat_markers_open(&markers->walk, scene->file, scene->stream->pass, err));
 	OAT_TRY(count_names(scene, err));
-	oat_markers_free(&markers->walk);
-	return oat_markers_open(&markers->walk, scene->file, scene->stream->pass, err);
+	oat_markers_rewind(&markers->walk);
+	return OATRACE_OK;
 }
 
-static void set_keys(const struct oat_scene *scene, uint32_t number, const struct name *figures,
+static void set_keys(const struct oat_scene *scene, uint32_t number, const struct figures *figures,
 		     struct oat_window_row *row)
 {
 	const struct markers *markers = scene->state;
-	const struct name *name = &markers->names.items[number];
 
 	row->keys[NAME] = oatrace_text_cell(markers->walk.names.list.items[number].text);
 	row->keys[START] = oat_time_cell(scene, figures->start);
 	row->keys[END] = oat_time_cell(scene, figures->end);
 	row->keys[FLAGS] = oatrace_integer_cell(figures->flags);
-	row->keys[COUNT] = oatrace_integer_cell(name->count);
-	row->keys[MEDIAN] = name->median;
-	row->keys[P99] = name->p99;
+	row->keys[COUNT] = oatrace_integer_cell(markers->counts.items[number]);
+	oat_percentiles_get(&markers->lengths, number, &row->keys[MEDIAN], &row->keys[P99]);
+	memcpy(&row->gathered, &figures->gathered, oat_gathered_size(scene));
 	row->length = figures->length;
 	row->state = OAT_ROW_READY;
 }
 
-static enum oatrace_status add_up(struct oat_scene *scene, struct name *name, const struct name *range,
-				  const struct oat_gathered *gathered, struct oatrace_error *err)
+static enum oatrace_status add_up(struct oat_scene *scene, uint32_t name, const struct figures *range,
+				  struct oatrace_error *err)
 {
 	struct markers *markers = scene->state;
+	struct figures sum;
 
-	name->start = OAT_MIN(name->start, range->start);
-	name->end = OAT_MAX(name->end, range->end);
-	name->length += range->length;
-	name->flags |= range->flags;
-	if (!gathered->covered)
-		return OATRACE_OK;
-	if (!name->sum && !(name->sum = OAT_NEW(&markers->arena, struct oat_gathered, 1)))
-		return oat_no_memory(err);
-	oat_gathered_add(name->sum, gathered, scene);
-	name->flags |= range->length < scene->stream->period ? OATRACE_FLAG_ESTIMATE : 0u;
-	return OATRACE_OK;
+	OAT_TRY(oat_ledger_get(&markers->sums, name, &sum, err));
+	sum.start = sum.has_ranges ? OAT_MIN(sum.start, range->start) : range->start;
+	sum.has_ranges = true;
+	sum.end = OAT_MAX(sum.end, range->end);
+	sum.length += range->length;
+	sum.flags |= range->flags;
+	if (range->gathered.covered) {
+		oat_gathered_add(&sum.gathered, &range->gathered, scene);
+		sum.flags |= range->length < scene->stream->period ? OATRACE_FLAG_ESTIMATE : 0u;
+	}
+	return oat_ledger_put(&markers->sums, name, &sum, err);
 }
 
 static enum oatrace_status begin_range(struct oat_scene *scene, uint32_t slot, struct oatrace_error *err)
@@ -183,15 +157,15 @@ static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter
 
 	if (edge->kind == OAT_MARK_BEGIN)
 		return begin_range(scene, edge->slot, err);
-	struct oat_window_row row = { .state = OAT_ROW_SKIPPED };
 	struct range range = range_of(scene, edge);
-	struct name figures = { .start = OAT_MIN(OAT_MAX(range.start, scene->from), markers->sweep.time),
-				.end = markers->sweep.time };
+	struct figures figures = { .start = OAT_MIN(OAT_MAX(range.start, scene->from), markers->sweep.time),
+				   .end = markers->sweep.time };
 
 	if (was_begun)
-		oat_sweep_end(&markers->sweep, scene, markers->open.items[edge->slot].reading, &row.gathered);
+		OAT_TRY(oat_sweep_end(&markers->sweep, scene, markers->open.items[edge->slot].reading,
+				      &figures.gathered, err));
 	else if (edge->kind == OAT_MARK_END)
-		row.gathered = markers->sweep.total;
+		figures.gathered = markers->sweep.total;
 	/* A range that runs past the recording touches time that nobody saw. One that --from or --to cuts does not. */
 	if (edge->kind == OAT_MARK_END &&
 	    ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to)))
@@ -199,10 +173,11 @@ static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter
 	figures.length = figures.end - figures.start;
 	if (figures.flags && range.is_whole)
 		figures.length = range.end - range.start;
-	range.is_seen &= edge->name < markers->names.count;
+	range.is_seen &= edge->name < markers->counts.count;
 	if (markers->adds_up)
-		return range.is_seen ? add_up(scene, &markers->names.items[edge->name], &figures, &row.gathered, err)
-				     : OATRACE_OK;
+		return range.is_seen ? add_up(scene, edge->name, &figures, err) : OATRACE_OK;
+	struct oat_window_row row = { .state = OAT_ROW_SKIPPED };
+
 	if (range.is_seen)
 		set_keys(scene, edge->name, &figures, &row);
 	return oat_reorder_put(&markers->reorder, scene,
@@ -232,17 +207,17 @@ static enum oatrace_status sweep_block(struct oat_scene *scene, const struct oat
 
 static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
 {
-
 	struct markers *markers = scene->state;
 
 	OAT_TRY(sweep_block(scene, NULL, emitter, err));
-	for (uint32_t i = 0; markers->adds_up && i < markers->names.count; i++) {
-		const struct name *name = &markers->names.items[i];
-		struct oat_window_row row = { .gathered = name->sum ? *name->sum : (struct oat_gathered){ 0 } };
+	for (uint32_t i = 0; markers->adds_up && i < markers->counts.count; i++) {
+		struct oat_window_row row;
+		struct figures sum;
 
-		if (!name->end)
+		OAT_TRY(oat_ledger_get(&markers->sums, i, &sum, err));
+		if (!sum.has_ranges)
 			continue;
-		set_keys(scene, i, name, &row);
+		set_keys(scene, i, &sum, &row);
 		OAT_TRY(oat_emit_window(emitter, scene, row.keys, &row.keys[FLAGS], &row.gathered, row.length, err));
 	}
 	return OATRACE_OK;
@@ -252,15 +227,14 @@ static void free_markers(struct oat_scene *scene)
 {
 	struct markers *markers = scene->state;
 
-	for (size_t i = 0; i < markers->names.count; i++)
-		free(markers->names.items[i].lengths.items);
-	free(markers->names.items);
+	free(markers->counts.items);
+	oat_percentiles_free(&markers->lengths);
 	free(markers->open.items);
 	oat_reorder_free(&markers->reorder);
 	free(markers->correlations.items);
 	oat_markers_free(&markers->walk);
 	oat_sweep_free(&markers->sweep);
-	oat_arena_free(&markers->arena);
+	oat_ledger_free(&markers->sums);
 }
 
 static enum oatrace_status begin_adding_up(struct oat_scene *scene, struct oatrace_error *err)

@@ -27,7 +27,6 @@ struct process {
 	char name[OAT_MAX_NAME + 1];
 	uint32_t pid;
 	uint64_t flags, length, busy_ns[OAT_ENGINE_CLASSES];
-	uint64_t weight; /* its busy time since the sample before, on the engines that the unit counts */
 	struct oat_gathered gathered;
 };
 
@@ -50,8 +49,10 @@ struct processes {
 
 	struct oat_names client_ids, pids;
 	OAT_ARRAY(struct client) clients;
-	OAT_ARRAY(struct process *) list;
-	OAT_ARRAY(struct process *) busy;
+	/* These number processes as `pids` does. */
+	struct oat_ledger list;
+	OAT_ARRAY(uint64_t) weights; /* the busy time since the sample before, on the engines that the unit counts */
+	OAT_ARRAY(uint32_t) busy;    /* those that have a weight */
 	struct process nobody;
 };
 
@@ -63,6 +64,7 @@ static enum oatrace_status begin(struct oat_scene *scene, struct oatrace_error *
 					     .kind = OATRACE__LABEL__KIND__PROCESSES,
 					     .series = scene->stream->pass };
 	state->shared_to = scene->from;
+	state->list.record_size = offsetof(struct process, gathered) + oat_gathered_size(scene);
 	state->is_read =
 		!scene->origin || !oat_index_total(&scene->file->index, state->cursor.kind, state->cursor.series);
 	if (state->is_read) {
@@ -81,24 +83,25 @@ static enum oatrace_status number_of(const struct oat_scene *scene, struct oat_n
 	if (!oat_names_add(names, &id, sizeof id, number))
 		return oat_no_memory(err);
 	if (*number == OAT_MAX_OPEN)
-		return oat_fail(err, OATRACE_ERR_LIMIT, "%s has more than %d GPU clients; use --from and --to",
+		return oat_fail(err, OATRACE_ERR_LIMIT, "%s has more than %d GPU clients; give an earlier --to",
 				scene->file->input.name, OAT_MAX_OPEN);
 	return OATRACE_OK;
 }
 
-static enum oatrace_status find_process(struct oat_scene *scene, const struct oat_client *client, struct process **out,
-					struct oatrace_error *err)
+static enum oatrace_status get_process(struct oat_scene *scene, const struct oat_client *client, uint32_t *found,
+				       struct process *process, struct oatrace_error *err)
 {
 	struct processes *state = scene->state;
 	size_t number;
 
 	OAT_TRY(number_of(scene, &state->pids, client->pid, &number, err));
-	*out = number < state->list.count ? state->list.items[number] : OAT_NEW(&state->pids.arena, struct process, 1);
-	if (!*out || (number == state->list.count && !OAT_PUSH(state->list, *out)))
+	if (number == state->weights.count && !OAT_PUSH(state->weights, 0))
 		return oat_no_memory(err);
+	*found = (uint32_t)number;
+	OAT_TRY(oat_ledger_get(&state->list, *found, process, err));
 	/* The latest name is kept, since a process is often first seen before its exec. */
-	snprintf((*out)->name, sizeof(*out)->name, "%s", client->name);
-	(*out)->pid = client->pid;
+	snprintf(process->name, sizeof process->name, "%s", client->name);
+	process->pid = client->pid;
 	return OATRACE_OK;
 }
 
@@ -122,7 +125,8 @@ static enum oatrace_status take_client(struct oat_scene *scene, const struct oat
 	struct processes *state = scene->state;
 	uint64_t cpu_ns = state->sample.cpu_ns;
 	bool is_media = strncmp(scene->stream->unit, "render", 6);
-	struct process *process;
+	struct process process;
+	uint32_t owner;
 	size_t number;
 
 	OAT_TRY(number_of(scene, &state->client_ids, now->id, &number, err));
@@ -139,16 +143,17 @@ static enum oatrace_status take_client(struct oat_scene *scene, const struct oat
 
 		if (!ns)
 			continue;
-		OAT_TRY(find_process(scene, now, &process, err));
+		OAT_TRY(get_process(scene, now, &owner, &process, err));
 		/* A client that was found late did some of its work in time that has gone to others. */
 		if (is_new && ns > cpu_ns - state->previous_ns) {
-			process->flags |= OATRACE_FLAG_ESTIMATE;
+			process.flags |= OATRACE_FLAG_ESTIMATE;
 			ns = OAT_MIN(ns, oat_ticks_to_ns(scene->stream, state->sweep.time - scene->from));
 		}
-		process->busy_ns[engine] += oat_scale(ns, seen, whole);
-		if (is_counted && !process->weight && !OAT_PUSH(state->busy, process))
+		process.busy_ns[engine] += oat_scale(ns, seen, whole);
+		OAT_TRY(oat_ledger_put(&state->list, owner, &process, err));
+		if (is_counted && !state->weights.items[owner] && !OAT_PUSH(state->busy, owner))
 			return oat_no_memory(err);
-		process->weight += is_counted ? OAT_MAX(OAT_MIN(ns, cpu_ns - state->previous_ns), 1u) : 0;
+		state->weights.items[owner] += is_counted ? OAT_MAX(OAT_MIN(ns, cpu_ns - state->previous_ns), 1u) : 0;
 	}
 	memcpy(before->busy, now->busy, sizeof before->busy);
 	memcpy(before->total, now->total, sizeof before->total);
@@ -170,7 +175,7 @@ static void credit(const struct oat_scene *scene, struct process *process, const
 #undef SHARE
 }
 
-static void share_out(struct oat_scene *scene)
+static enum oatrace_status share_out(struct oat_scene *scene, struct oatrace_error *err)
 {
 	struct processes *state = scene->state;
 	struct oat_gathered window = state->sweep.total;
@@ -180,18 +185,23 @@ static void share_out(struct oat_scene *scene)
 	state->shared_out = state->sweep.total;
 	state->shared_to = state->sweep.time;
 	for (size_t i = 0; i < state->busy.count; i++)
-		all += state->busy.items[i]->weight;
+		all += state->weights.items[state->busy.items[i]];
 	if (!all)
 		credit(scene, &state->nobody, &window, length, 0, 1, 1);
 	for (size_t i = 0; i < state->busy.count; i++) {
-		struct process *process = state->busy.items[i];
+		uint32_t number = state->busy.items[i];
+		uint64_t *weight = &state->weights.items[number];
+		struct process process;
 
+		OAT_TRY(oat_ledger_get(&state->list, number, &process, err));
 		if (all)
-			credit(scene, process, &window, length, given, given + process->weight, all);
-		given += process->weight;
-		process->weight = 0;
+			credit(scene, &process, &window, length, given, given + *weight, all);
+		OAT_TRY(oat_ledger_put(&state->list, number, &process, err));
+		given += *weight;
+		*weight = 0;
 	}
 	state->busy.count = 0;
+	return OATRACE_OK;
 }
 
 static enum oatrace_status take_sample(struct oat_scene *scene, struct oatrace_error *err)
@@ -209,9 +219,8 @@ static enum oatrace_status take_sample(struct oat_scene *scene, struct oatrace_e
 		if (sample->clients[i].device == scene->stream->device)
 			OAT_TRY(take_client(scene, &sample->clients[i], seen, whole, err));
 	}
-	share_out(scene);
 	state->previous_ns = sample->cpu_ns;
-	return OATRACE_OK;
+	return share_out(scene, err);
 }
 
 static enum oatrace_status read_sample(struct processes *state, struct oatrace_error *err)
@@ -268,9 +277,13 @@ static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emit
 	if (!state->clock.count)
 		return OATRACE_OK;
 	OAT_TRY(sweep_block(scene, NULL, emitter, err));
-	share_out(scene);
-	for (size_t i = 0; i < state->list.count; i++)
-		OAT_TRY(emit(scene, state->list.items[i], true, emitter, err));
+	OAT_TRY(share_out(scene, err));
+	for (uint32_t i = 0; i < state->weights.count; i++) {
+		struct process process;
+
+		OAT_TRY(oat_ledger_get(&state->list, i, &process, err));
+		OAT_TRY(emit(scene, &process, true, emitter, err));
+	}
 	return state->nobody.length ? emit(scene, &state->nobody, false, emitter, err) : OATRACE_OK;
 }
 
@@ -280,7 +293,8 @@ static void free_processes(struct oat_scene *scene)
 
 	free(state->correlations.items);
 	free(state->clients.items);
-	free(state->list.items);
+	oat_ledger_free(&state->list);
+	free(state->weights.items);
 	free(state->busy.items);
 	oat_cursor_free(&state->cursor);
 	oat_sweep_free(&state->sweep);

@@ -135,7 +135,7 @@ static enum oatrace_status end_range(struct oat_scene *scene, uint32_t place, st
 	bool is_mesa = ranges->file.is_intel_measure;
 	struct oat_window_row row;
 
-	oat_sweep_end(&ranges->sweep, scene, ranges->readings[place], &row.gathered);
+	OAT_TRY(oat_sweep_end(&ranges->sweep, scene, ranges->readings[place], &row.gathered, err));
 	row.state = start < end || (start == end && whole_start == whole_end && start < scene->to) ? OAT_ROW_READY
 												   : OAT_ROW_SKIPPED;
 	/* Mesa measures a program's whole run, of which a recording may hold only a part. */
