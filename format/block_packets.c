@@ -101,7 +101,7 @@ static enum oatrace_status get_stamps(oat_stamps *stamps, bool as_differences, c
 	struct oat_stamp stamp = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		if (rows[i] > last_row - stamp.row || i == OAT_BLOCK_ROWS)
+		if (rows[i] > last_row - stamp.row)
 			return oat_fail(err, OATRACE_ERR_FORMAT, "a status or a read lies outside its reports");
 		stamp = (struct oat_stamp){ stamp.row + rows[i], values[i] + (as_differences ? stamp.value : 0) };
 		if (!OAT_PUSH(*stamps, stamp))
@@ -130,9 +130,13 @@ static bool get_reports(const Oatrace__Reports *message, struct oat_block *block
 enum oatrace_status oat_get_block(const Oatrace__Reports *message, const struct oat_label *label,
 				  struct oat_block *block, struct oatrace_error *err)
 {
-	if (label->tally.reports > OAT_BLOCK_ROWS || message->previous.len != block->stream->layout.size ||
-	    message->context > OATRACE_CONTEXT_UNKNOWN || message->n_statuses != message->n_status_rows ||
-	    message->n_read_times != message->n_read_rows || message->n_breaks > label->tally.reports)
+	if (label->tally.reports > OAT_BLOCK_ROWS || message->n_statuses > OAT_BLOCK_ROWS ||
+	    message->n_read_times > OAT_BLOCK_ROWS)
+		return oat_fail(err, OATRACE_ERR_FORMAT, "it has more than %d reports, statuses or reads",
+				OAT_BLOCK_ROWS);
+	if (message->previous.len != block->stream->layout.size || message->context > OATRACE_CONTEXT_UNKNOWN ||
+	    message->n_statuses != message->n_status_rows || message->n_read_times != message->n_read_rows ||
+	    message->n_breaks > label->tally.reports)
 		return oat_fail(err, OATRACE_ERR_FORMAT, "its reports do not fit their stream");
 	block->rows = (uint32_t)label->tally.reports;
 	block->start = label->begin;

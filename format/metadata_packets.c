@@ -164,8 +164,7 @@ static bool get_topology(const Oatrace__Device *from, struct oat_topology *to)
 	TOPOLOGY_NUMBERS(GET_NUMBER)
 	for (size_t i = 0; i < OAT_MIN(from->n_eu_masks, (size_t)OAT_MAX_CORES); i++)
 		to->eu_masks[i] = from->eu_masks[i];
-	return from->n_eu_masks <= OAT_MAX_CORES &&
-	       oat_topology_fits(to->slices, to->cores_per_slice, to->eus_per_core);
+	return oat_topology_fits(to->slices, to->cores_per_slice, to->eus_per_core);
 }
 
 static bool get_device(struct builder *reader, const Oatrace__Device *from, struct oat_device *to)
@@ -257,9 +256,35 @@ static bool get_stream(struct builder *reader, const Oatrace__Stream *from, stru
 	       is_frequency(to->cs_hz) && to->pass < OAT_MAX_STREAMS;
 }
 
-static enum oatrace_status check_limit(size_t count, size_t limit, const char *what, struct oatrace_error *err)
+static enum oatrace_status check_limit(uint64_t count, size_t limit, const char *what, struct oatrace_error *err)
 {
 	return count > limit ? oat_fail(err, OATRACE_ERR_LIMIT, "it has more than %zu %s", limit, what) : OATRACE_OK;
+}
+
+static enum oatrace_status check_frequency(uint64_t hz, struct oatrace_error *err)
+{
+	if (!hz || is_frequency(hz))
+		return OATRACE_OK;
+	return oat_fail(err, OATRACE_ERR_LIMIT, "it has a timestamp frequency outside the limits of 1 kHz and 1 GHz");
+}
+
+static enum oatrace_status check_hardware_limits(const Oatrace__Metadata *message, struct oatrace_error *err)
+{
+	for (size_t i = 0; i < message->n_devices; i++) {
+		const Oatrace__Device *device = message->devices[i];
+		uint64_t cores = (uint64_t)OAT_MAX(device->slices, 1u) * device->cores_per_slice;
+
+		OAT_TRY(check_limit(OAT_MAX(cores, device->n_eu_masks), OAT_MAX_CORES, "cores in a device", err));
+	}
+	for (size_t i = 0; i < message->n_streams; i++) {
+		const Oatrace__Layout *layout = message->streams[i]->layout;
+
+		OAT_TRY(check_limit(layout ? layout->size : 0, OAT_MAX_REPORT, "bytes in a report", err));
+		OAT_TRY(check_limit(layout ? layout->counter_count : 0, OAT_MAX_RAW, "counters in a report", err));
+		OAT_TRY(check_frequency(message->streams[i]->oa_hz, err));
+		OAT_TRY(check_frequency(message->streams[i]->cs_hz, err));
+	}
+	return OATRACE_OK;
 }
 
 enum oatrace_status oat_check_metadata_limits(const Oatrace__Metadata *message, struct oatrace_error *err)
@@ -281,7 +306,7 @@ enum oatrace_status oat_check_metadata_limits(const Oatrace__Metadata *message, 
 			OAT_TRY(check_limit(strlen(oat_get_text(set->counters[j]->symbol)), OAT_MAX_NAME,
 					    "bytes in the name of a counter", err));
 	}
-	return OATRACE_OK;
+	return check_hardware_limits(message, err);
 }
 
 enum oatrace_status oat_get_metadata(const Oatrace__Metadata *message, struct oat_metadata *metadata,

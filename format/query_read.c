@@ -54,9 +54,11 @@ static enum oatrace_status check_events(const Oatrace__Queries *message, const s
 	for (size_t i = 0; i < count; i++) {
 		ticks += (uint64_t)message->ticks[i];
 		ends += message->steps[i] == OAT_QUERY_END;
-		if (message->steps[i] >= OAT_QUERY_STEPS || message->slots[i] >= OATRACE_MAX_OPEN_QUERIES ||
-		    ticks < label->begin || ticks > label->end)
+		if (message->steps[i] >= OAT_QUERY_STEPS || ticks < label->begin || ticks > label->end)
 			return damaged(err, "a query is out of range");
+		if (message->slots[i] >= OATRACE_MAX_OPEN_QUERIES)
+			return damaged(err, "a query is out of range: at most %d can be open",
+				       OATRACE_MAX_OPEN_QUERIES);
 	}
 	return ends == label->tally.reports ? OATRACE_OK : damaged(err, "its label does not match its queries");
 }

@@ -3,7 +3,7 @@
 #include "format/packets.h"
 #include "format/shaders.h"
 
-enum { INSTRUCTIONS_PER_PACKET = 256 };
+enum { INSTRUCTIONS_PER_PACKET = 256, MANY_INSTRUCTIONS = 1 << 20 };
 
 static void put_piece(struct oat_buffer *body, const struct oat_shaders *shaders, const struct oat_shader *shader,
 		      size_t done)
@@ -102,6 +102,22 @@ static enum oatrace_status get_piece(struct oat_shaders *shaders, const Oatrace_
 	return OATRACE_OK;
 }
 
+static enum oatrace_status count_instructions(struct oatrace_file *file, struct oatrace_error *err)
+{
+	struct oat_cursor cursor = { .file = file, .kind = OATRACE__LABEL__KIND__ATTACHMENTS };
+	enum oatrace_status status = OATRACE_OK;
+	const Oatrace__Packet *packet;
+	size_t count = 0;
+
+	while (status == OATRACE_OK && (status = oat_cursor_next(&cursor, &packet, err)) == OATRACE_OK) {
+		count += packet->attachment && packet->attachment->shader ? packet->attachment->shader->n_instructions
+									  : 0;
+		status = oat_check_instruction_count(count, err);
+	}
+	oat_cursor_free(&cursor);
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
 enum oatrace_status oat_shaders_extract(struct oat_shaders *shaders, struct oatrace_file *file,
 					struct oatrace_error *err)
 {
@@ -113,8 +129,13 @@ enum oatrace_status oat_shaders_extract(struct oat_shaders *shaders, struct oatr
 	while ((status = oat_cursor_next(&cursor, &packet, err)) == OATRACE_OK) {
 		if (!packet->attachment || !packet->attachment->shader)
 			continue;
+		bool had_few = shaders->instructions.count < MANY_INSTRUCTIONS;
+
 		status = oat_file_survive(file, cursor.entry, get_piece(shaders, packet->attachment->shader, &cause),
 					  &cause, err);
+		/* Holding instructions up to the limit takes over 600 MiB, which a small file must not cost in vain. */
+		if (status <= OATRACE_END && had_few && shaders->instructions.count >= MANY_INSTRUCTIONS)
+			status = count_instructions(file, err);
 		if (status > OATRACE_END)
 			break;
 	}

@@ -18,6 +18,11 @@ static enum oatrace_status too_many(int limit, const char *what, struct oatrace_
 			what);
 }
 
+enum oatrace_status oat_check_instruction_count(size_t count, struct oatrace_error *err)
+{
+	return count > OAT_MAX_INSTRUCTIONS ? too_many(OAT_MAX_INSTRUCTIONS, "instructions", err) : OATRACE_OK;
+}
+
 enum oatrace_status oat_shaders_add(struct oat_shaders *shaders, struct oat_shader shader, struct oatrace_error *err)
 {
 	if (shaders->list.count == OAT_MAX_SHADERS)
@@ -29,8 +34,7 @@ enum oatrace_status oat_shaders_add(struct oat_shaders *shaders, struct oat_shad
 enum oatrace_status oat_shaders_add_instruction(struct oat_shaders *shaders, struct oat_instruction instruction,
 						struct oatrace_error *err)
 {
-	if (shaders->instructions.count == OAT_MAX_INSTRUCTIONS)
-		return too_many(OAT_MAX_INSTRUCTIONS, "instructions", err);
+	OAT_TRY(oat_check_instruction_count(shaders->instructions.count + 1, err));
 	if (!instruction.text || !OAT_PUSH(shaders->instructions, instruction))
 		return oat_no_memory(err);
 	shaders->list.items[shaders->list.count - 1].count++;
@@ -97,8 +101,8 @@ static enum oatrace_status link_listings(struct linker *linker, struct oat_shade
 		while (shader->count < listing->shader.count &&
 		       shaders->instructions.items[shader->first + shader->count].offset < shader->size)
 			shader->count++;
-		if ((instructions += shader->count) > OAT_MAX_INSTRUCTIONS)
-			return too_many(OAT_MAX_INSTRUCTIONS, "instructions", err);
+		instructions += shader->count;
+		OAT_TRY(oat_check_instruction_count(instructions, err));
 	}
 	for (size_t i = 0; i < linker->listings.count; i++)
 		unused += !linker->listings.items[i].is_used;

@@ -40,6 +40,7 @@ void oat_shaders_free(struct oat_shaders *shaders);
 enum oatrace_status oat_shaders_add(struct oat_shaders *shaders, struct oat_shader shader, struct oatrace_error *err);
 enum oatrace_status oat_shaders_add_instruction(struct oat_shaders *shaders, struct oat_instruction instruction,
 						struct oatrace_error *err);
+enum oatrace_status oat_check_instruction_count(size_t count, struct oatrace_error *err);
 
 /*
  * Adds what one file's bytes hold, whichever kind it is. `source` names it, and no file is touched. OATRACE_END if the

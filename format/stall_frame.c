@@ -84,9 +84,10 @@ static enum oatrace_status get_reads(struct oat_stall_frame *frame, struct oatra
 	}
 	struct oat_label found = oat_stall_label(frame->reads.items, count);
 
-	if (found.end != label->end || memcmp(&found.tally, &label->tally, sizeof found.tally) ||
-	    found.tally.reports > MOST)
+	if (found.end != label->end || memcmp(&found.tally, &label->tally, sizeof found.tally))
 		return damaged(err, "reads that do not match its label");
+	if (found.tally.reports > MOST)
+		return oat_fail(err, OATRACE_ERR_FORMAT, "it has more than %d stall records", MOST);
 	return OATRACE_OK;
 }
 
