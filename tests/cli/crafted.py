@@ -55,19 +55,21 @@ def counter(symbol, equation="GPU_TIME 0 READ", availability=""):
     return message({1: symbol, 7: equation, 9: availability})
 
 
-def stream(counters=(), variables=0, raw=6, pass_index=0, unit="render", wanted=""):
-    """Its reports are 32-bit words: `raw` counters, the first of them the time, then the report id and the context."""
+def stream(counters=(), variables=0, raw=6, pass_index=0, unit="render", wanted="", hz=HZ, spare=0):
+    """Its reports are 32-bit words: `raw` counters, the first of them the time, then the report id and the context.
+    Any `spare` words follow."""
     names = ["GPU_TIME", *(f"A{n}" for n in range(raw - 1)), "REPORT_ID", "CONTEXT_ID"]
+    names += [f"SPARE{n}" for n in range(spare)]
     layout = {2: 4 * len(names), 3: raw, 4: [message({1: name, 2: 4 * at, 5: 32}) for at, name in enumerate(names)]}
-    return message({2: pass_index, 3: unit, 7: HZ, 8: HZ, 9: 1, 10: 1 << 30, 11: message(layout),
+    return message({2: pass_index, 3: unit, 7: hz, 8: hz, 9: 1, 10: 1 << 30, 11: message(layout),
                     12: message({1: 1, 4: 2**32 - 1}), 13: message({1: "Set", 5: list(counters)}),
                     14: [message({1: f"V{n}", 2: 1}) for n in range(variables)], 15: wanted})
 
 
 class Recording:
-    def __init__(self, *streams, devices=1):
+    def __init__(self, *streams, devices=1, cores=0):
         self.frames, self.entries, self.totals = [], [], {}
-        self.add(METADATA, packet(2, {5: [message({4: 1})] * devices, 6: list(streams or [stream()])}))
+        self.add(METADATA, packet(2, {5: [message({4: 1, 12: cores})] * devices, 6: list(streams or [stream()])}))
 
     @staticmethod
     def label(sequence, kind, series, begin, length, count):
@@ -83,8 +85,15 @@ class Recording:
         noise = random.Random(padding).randbytes(padding)
         return compress(packet(1, label + field(15, noise)) + body)
 
+    def repeat(self, times):
+        """Adds the latest frame's body again, so many times."""
+        for _ in range(times):
+            self.add(*self.latest)
+        return self
+
     def add(self, kind, body, series=0, begin=0, length=0, count=1, padding=None):
-        self.frames.append(self.frame(kind, body, series, begin, length, count, padding))
+        self.latest = kind, body, series, begin, length, count, padding
+        self.frames.append(self.frame(*self.latest))
         self.entries.append((len(self.frames[-1]), kind, series, begin, length))
         first, last, before = self.totals.get((kind, series), (begin, 0, 0))
         self.totals[kind, series] = min(first, begin), max(last, begin + length), before + count
@@ -97,14 +106,23 @@ class Recording:
         body = {1: report(first), 2: first * switches, 5: b"".join(report(first + n + 1) for n in range(count))}
         return self.add(REPORTS, packet(3, body), series, ORIGIN + first, count, count)
 
-    def stalls(self, first, count, series=0):
-        """One read, with a record at each of `count` addresses."""
+    def stalls(self, first, count, series=0, each=1):
+        """One read, with `each` records at each of `count` addresses."""
         planes = [bytes([first >> 8 * n & 255]) + bytes([not n]) * (count - 1) for n in range(3)]
-        order = struct.pack(f"<{count}H", *range(count))
+        order, records = struct.pack(f"<{count}H", *range(count)) * each, count * each
         layout = message({1: "xe2", 2: 29, 3: packed(range(29, 109, 8))})
-        body = {2: series, 5: layout, 6: packed([0]), 7: packed([count]), 8: packed([0]), 10: count, 11: planes,
-                13: [order[0::2], order[1::2]], 14: message({1: 29, 3: b"\1" * count})}
-        return self.add(STALLS, packet(10, body), series, begin=10**9, count=count)
+        body = {2: series, 5: layout, 6: packed([0]), 7: packed([records]), 8: packed([0]), 10: count, 11: planes,
+                12: [bytes([each - 1]) * count], 13: [order[0::2], order[1::2]],
+                14: message({1: 29, 3: b"\1" * records})}
+        return self.add(STALLS, packet(10, body), series, begin=10**9, count=records)
+
+    def queries(self, numbers, step):
+        """Begins (0) or ends (1) of queries, each in the slot below its number, with snapshots of 64 zeros."""
+        count = len(numbers)
+        body = {2: 64, 4: message({1: "GPU_TIME", 4: 32}), 5: bytes([step]) * count,
+                6: varint(2 * numbers[0]) + b"\2" * (count - 1), 7: packed(n - 1 for n in numbers),
+                8: varint(2 * ORIGIN) + bytes(count - 1), 9: bytes(count), 10: bytes(count), 11: bytes(64 * count)}
+        return self.add(QUERIES, packet(9, body), begin=ORIGIN, count=count * step)
 
     def correlate(self, series=0):
         return self.add(CORRELATIONS, packet(4, {1: 10**9, 5: ORIGIN}), series, 10**9)

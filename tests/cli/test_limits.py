@@ -1,22 +1,17 @@
 """docs/limits.md: what is past a limit is refused at once and by name, and what is within them costs what it should."""
 import random
-import resource
 import struct
+import unittest
 
 import harness
 import igt_files
+from confined import BEGIN, END, MIB, READERS, Confined, with_markers, with_reports
 from crafted import (ATTACHMENTS, CORRELATIONS, MARKERS, METADATA, NOTES, ORIGIN, PROCESSES, REPORTS, STALLS, Recording,
-                     compress, counter, field, message, packet, stream)
+                     compress, counter, field, message, packed, packet, stream)
 
-MIB = 1 << 20
 MAGIC = b"\x28\xb5\x2f\xfd"
-READERS = (["verify"], ["report"], ["convert", "-o", "out.oat"])
-BEGIN, END = 1, 2
 
-
-def confine():
-    resource.setrlimit(resource.RLIMIT_AS, (256 * MIB, 256 * MIB))
-    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+slow = unittest.skipIf(harness.SANITIZE and not harness.THOROUGH, "it takes too long under a sanitizer")
 
 
 def zeros(size, declared=True):
@@ -25,34 +20,13 @@ def zeros(size, declared=True):
     return header + b"\x02\x00\x10\x00" * (size // (128 << 10) - 1) + b"\x03\x00\x10\x00" + bytes(4)
 
 
-def with_reports(*streams):
-    return Recording(*streams).reports(0, 100).correlate()
+def a_set(inside, symbol="S"):
+    return (f'<set symbol_name="{symbol}" chipset="TGLGT2">{inside}<register_config type="OA">'
+            '<register address="0xD920" value="0"/></register_config></set>')
 
 
-def with_markers(markers, per_frame=1 << 15):
-    """From the bodies of marker packets, which all claim the same time."""
-    recording = with_reports()
-    for at in range(0, len(markers), per_frame):
-        part = markers[at:at + per_frame]
-        recording.add(MARKERS, b"".join(part), begin=10**9, length=10**9, count=len(part))
-    return recording.finished()
-
-
-class Confined(harness.Case):
-    """Commands get a second of CPU time and 256 MiB of address space, unless a sanitizer needs more."""
-
-    def confined(self, *arguments, **options):
-        return self.oatrace(*arguments, preexec_fn=None if harness.SANITIZE else confine, **options)
-
-    def read(self, data, *command, status=0):
-        (self.dir / "in").write_bytes(data)
-        return self.confined(command[0], "in", *command[1:], status=status)
-
-    def past(self, limit, data, *commands):
-        for command in commands or READERS:
-            with self.subTest(limit=limit, command=command):
-                self.assertRegex(self.read(data, *command, status=2).stderr, limit)
-                self.assertEqual(list(self.dir.glob("out*")), [])
+def a_counter(symbol, more=""):
+    return f'<counter symbol_name="{symbol}" equation="1" {more}/>'
 
 
 class Bombs(Confined):
@@ -115,8 +89,38 @@ class Counts(Confined):
         self.past("64 devices", Recording(devices=65).finished())
         self.past("1024 streams", Recording(*[stream()] * 1025).finished())
 
+    def test_cores_reports_and_timestamp_frequencies(self):
+        for widest in stream(raw=128, spare=126, hz=1000), stream(hz=10**9):
+            self.read(Recording(widest, devices=64, cores=512).finished(), "verify")
+        self.past("512 cores", Recording(cores=513).finished())
+        self.past("1024 bytes in a report", Recording(stream(spare=256)).finished())
+        self.past("128 counters in a report", Recording(stream(raw=129, spare=5)).finished())
+        for hz in 999, 10**9 + 1:
+            self.past("1 kHz and 1 GHz", Recording(stream(hz=hz)).finished())
+
+    def test_more_in_a_frame_than_a_writer_puts_there_is_damage(self):
+        def stamped(rows_field, count):
+            body = {1: bytes(32), 5: struct.pack("<I", 1) + bytes(28), rows_field: bytes(count),
+                    rows_field + 1: packed([4] * count)}
+            return Recording().add(REPORTS, packet(3, body), 0, ORIGIN, 1, 1)
+
+        for make in lambda n: Recording().reports(0, n), lambda n: stamped(7, n), lambda n: stamped(9, n):
+            self.read(make(4096).finished(), "report", "-c", "A0")
+            self.assertIn("more than 4096", self.read(make(4097).finished(), "verify", status=3).stderr)
+        self.read(with_reports().stalls(0, 2**16, each=2).finished(), "verify")
+        data = with_reports().stalls(0, 43691, each=3).finished()
+        self.assertIn("more than 131072", self.read(data, "verify", status=3).stderr)
+
+    def test_open_queries(self):
+        recording = with_reports().queries(range(1, 2**16 + 1), 0).queries(range(1, 2**16 + 1), 1)
+        command = "report", "--by", "query", "-c", "GPU_TIME", "--format", "csv"
+        self.assertEqual(len(self.read(recording.finished(), *command).stdout.splitlines()), 1 + 2**16)
+        recording.queries([2**16 + 1], 0)
+        self.assertIn("at most 65536 can be open", self.read(recording.finished(), *command, status=3).stderr)
+
     def test_counters_and_variables(self):
         counters = [counter(f"C{n}") for n in range(4097)]
+        self.read(with_reports(*[stream(counters[1:], variables=1024)] * 16).finished(), "info")
         self.past("4096 counters", with_reports(stream(counters)).finished())
         self.past("65536 counters", with_reports(*[stream(counters[1:])] * 17).finished())
         self.past("1024 variables", with_reports(stream(variables=1025)).finished())
@@ -127,13 +131,30 @@ class Counts(Confined):
         self.past("choose some with -c", data, ["report", "--format", "csv"])
         self.read(data, "report", "-c", "C0_0,C59_1023", "--format", "csv")
 
+    def test_the_columns_of_a_table_with_few_streams(self):
+        streams = [stream([counter(f"C{n}_{m}") for n in range(3300)], pass_index=m) for m in range(5)]
+        most = 2**27 // (1 + 5 * (3300 + 8 + 128))
+        self.past(f"at most {most} counters", with_reports(*streams).finished(), ["report", "-c", "all"])
+
     def test_names(self):
+        longest = "n" * 255
+        recording = with_reports(stream([counter(longest)], wanted="A0,," * 4096))
+        recording.add(MARKERS, packet(5, {1: 10**9, 5: longest}), begin=10**9)
+        rows = self.read(recording.finished(), "report", "--by", "marker", "-c", longest, "--format", "csv").stdout
+        self.assertEqual(rows.count(longest), 2)
         name = "n" * 256
         self.past("255 bytes", with_reports(stream([counter(name)])).finished())
         self.past("255 bytes", with_markers([packet(5, {1: 10**9, 5: name})]), ["report", "--by", "marker"])
         self.past("255 bytes", with_reports().add(PROCESSES, packet(6, {2: message({4: name})})).finished(),
                   ["report", "--by", "process"])
         self.past("16384 bytes", with_reports(stream(wanted="A0," * 6000)).finished())
+
+    def test_equations_at_their_limits(self):
+        chain = [counter(f"C{n}", f"$C{n + 1}" if n < 255 else "7") for n in range(256)]
+        data = with_reports(stream([counter("Deep", "1 " * 256 + "UADD " * 255),
+                                    counter("Long", "1" + " 1 UADD" * 2047), *chain])).finished()
+        row = self.read(data, "report", "-c", "Deep,Long,C0", "--format", "csv").stdout.split()[-1]
+        self.assertEqual(row.split(",")[-3:], ["256", "2048", "7"])
 
     def test_equations(self):
         chain = [counter(f"C{n}", f"$C{n + 1}") for n in range(300)]
@@ -155,15 +176,30 @@ class Counts(Confined):
         self.past("65536 markers open", with_markers([packet(5, {1: 10**9, 2: BEGIN})] * (2**16 + 1)), by_marker)
         self.past("1048576 markers out of order", with_markers([packet(5, {1: 2 * 10**9})] * (2**20 + 1)), by_marker)
 
+    @slow
+    def test_the_names_of_all_passes_together(self):
+        self.seconds = 60
+        recording = Recording(stream([counter("X")]), stream([counter("Y")], pass_index=1))
+        for series, names in enumerate((range(2**18), [2**18])):
+            points = b"".join(b"\x0a\x09\x2a\x07\x2a\x05%05x" % n for n in names)
+            recording.reports(0, 100, series).correlate(series).add(MARKERS, points, series, 0, 10**9, len(names))
+        self.past("together have more than 262144", recording.finished(), ["report", "--by", "name", "-c", "X,Y"])
+
     def test_clients(self):
         sample = packet(6, {1: 10**9, 2: [message({3: n}) for n in range(2**16 + 1)]})
         self.past("65536 GPU clients", with_reports().add(PROCESSES, sample).finished(), ["report", "--by", "process"])
 
-    def test_the_values_of_a_diff(self):
+    def test_the_values_of_a_diff_are_refused_before_they_are_held(self):
         recording = with_reports(stream([counter(f"C{n}") for n in range(1024)]))
-        edges = [packet(5, {1: 10**9 + 5000 * kind, 2: kind, 5: str(n)}) for kind in (BEGIN, END) for n in range(2049)]
+        edges = [packet(5, {1: 10**9 + 5000 * kind, 2: kind, 5: str(n)}) for n in range(20000) for kind in (BEGIN, END)]
         recording.add(MARKERS, b"".join(edges), begin=10**9, count=len(edges))
         self.past("4194304 values", recording.finished(), ["diff", "in", "--by", "marker", "-c", "all"])
+
+    def test_the_runs_of_a_diff(self):
+        data = with_reports().finished()
+        row = self.read(data, "diff", "--vs", *["in"] * 999, "-c", "A0", "--format", "csv").stdout.split()[-1]
+        self.assertEqual(row.split(",")[-2:], ["1", "999"])
+        self.past("1000 runs", data, ["diff", "--vs", *["in"] * 1000])
 
     def test_stall_addresses(self):
         recording = with_reports()
@@ -177,16 +213,16 @@ class Counts(Confined):
             recording.add(ATTACHMENTS, packet(11, {1: message({4: 16})}) * 2**16, count=2**16)
         self.past("1048576 shaders", recording.finished(), ["stalls"])
 
+    @slow
+    def test_embedded_instructions(self):
+        self.seconds = 60
+        shader = packet(11, {1: message({4: 2048, 6: [message({1: n}) for n in range(128)]})})
+        recording = with_reports().stalls(0, 1).add(ATTACHMENTS, shader * 2**12, count=2**12).repeat(32)
+        self.past("16777216 instructions", recording.finished(), ["stalls"])
+
 
 class Texts(Confined):
     def test_metric_xml(self):
-        def a_set(inside, symbol="S"):
-            return (f'<set symbol_name="{symbol}" chipset="TGLGT2">{inside}<register_config type="OA">'
-                    '<register address="0xD920" value="0"/></register_config></set>')
-
-        def a_counter(symbol, more=""):
-            return f'<counter symbol_name="{symbol}" equation="1" {more}/>'
-
         laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
         registers = '<register_config type="OA">' + '<register address="4" value="0"/>' * 65537 + "</register_config>"
         path = self.dir / "oa-tglgt2.xml"
@@ -205,6 +241,23 @@ class Texts(Confined):
                 result = self.confined("metrics", "--platform", "tglgt2", env={"OATRACE_METRICS": str(path)}, status=2)
                 self.assertRegex(result.stderr, limit)
 
+    def test_folders_are_searched_32_deep(self):
+        for depth in 32, 33:
+            folder = self.dir.joinpath(*["d"] * depth)
+            folder.mkdir(parents=True)
+            (folder / "oa-tglgt2.xml").write_text(f"<metrics>{a_set(a_counter('C'), f'At{depth}')}</metrics>")
+        sets = self.confined("metrics", "--platform", "tglgt2", env={"OATRACE_METRICS": str(self.dir / "d")}).stdout
+        self.assertIn("At32", sets)
+        self.assertNotIn("At33", sets)
+
+    def test_counters_to_plan_and_to_describe(self):
+        (self.dir / "oa-tglgt2.xml").write_text(f"<metrics>{a_set(a_counter('C'), 'Mine')}</metrics>")
+        self.env["OATRACE_METRICS"] = str(self.dir)
+        for option, limit in ("--plan", 16384), ("-c", 1024):
+            command = "metrics", "--platform", "tglgt2", option
+            self.assertIn("Mine", self.confined(*command, ",".join("C" * limit)).stdout)
+            self.assertIn(f"{limit} counters", self.confined(*command, ",".join("C" * (limit + 1)), status=2).stderr)
+
     def test_ranges(self):
         header = "name,start_us,end_us\n"
         for limit, text in (("65536 bytes", header + '"' + "a" * MIB), ("255 bytes", header + "n" * 256 + ",1,2\n"),
@@ -215,6 +268,7 @@ class Texts(Confined):
 
     def test_conditions(self):
         data = with_reports().finished()
+        self.read(data, "check", "A0 > 1".ljust(4096), "(" * 64 + "A0 > 1" + ")" * 64, *["A0 > 1"] * 254)
         self.past("4096 bytes", data, ["check", "A0 > 1" + " + 1" * 1024])
         self.past("64 deep", data, ["check", "(" * 65 + "A0 > 1" + ")" * 65], ["check", "not " * 65 + "A0 > 1"])
         self.past("256 conditions", data, ["check", *["A0 > 1"] * 257])
@@ -226,6 +280,12 @@ class Texts(Confined):
         with (self.dir / "huge.txt").open("w") as file:
             file.truncate(2**30 + 1)
         self.past("1024 MiB", data, ["stalls", "--shaders", "huge.txt"])
+
+    def test_the_instructions_of_a_listing_count_for_each_of_its_places(self):
+        (self.dir / "dumps").mkdir()
+        (self.dir / "dumps/k.asm").write_text("//.kernel k\n" + "nop // 1\n" * 4096)
+        (self.dir / "dumps/k.map").write_text("".join(f"{n << 16:x} 10000 k\n" for n in range(4097)))
+        self.past("16777216 instructions", with_reports().stalls(0, 1).finished(), ["stalls", "--shaders", "dumps"])
 
 
 class WithinTheLimits(Confined):
