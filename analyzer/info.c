@@ -7,6 +7,7 @@
 #include "analyzer/table.h"
 #include "analyzer/view.h"
 #include "base/text.h"
+#include "format/cursor.h"
 #include "format/shaders.h"
 
 enum { MOST_NOTES = 20 };

@@ -10,7 +10,7 @@ enum {
 	MOST_SEARCHED = 256, /* open ranges of a name, for one from the same thread */
 };
 
-enum { NAME_BITS = 18, KIND_BITS = 2 };
+enum { NAME_BITS = 18, KIND_BITS = 2, LOSS_BEGINS = OAT_MARK_END + 1 };
 
 _Static_assert(OAT_MAX_GROUPS <= 1 << NAME_BITS, "a queued marker must hold any name's number");
 
@@ -22,6 +22,7 @@ struct oat_queued_marker {
 struct oat_open_marker {
 	uint64_t cpu_ns, thread;
 	uint32_t next; /* the slot, plus 1, of the one of that name that began before it; or of the next unused slot */
+	uint32_t losses; /* before it */
 };
 
 /* Markers come from many threads, so they are stored only roughly in order. The frames' times say how roughly. */
@@ -59,10 +60,9 @@ void oat_markers_free(struct oat_marker_walk *walk)
 /* By the end, the queue is empty and every range is closed. */
 void oat_markers_rewind(struct oat_marker_walk *walk)
 {
-	walk->cursor.next_entry = 0;
-	walk->cursor.entry = NULL;
+	oat_cursor_rewind(&walk->cursor);
 	walk->is_read = false;
-	walk->open.count = walk->unused_slot = walk->leftover_name = 0;
+	walk->open.count = walk->unused_slot = walk->leftover_name = walk->losses = 0;
 }
 
 static enum oatrace_status too_many(const struct oat_marker_walk *walk, int limit, const char *what,
@@ -97,13 +97,11 @@ static struct oat_queued_marker dequeue(struct oat_marker_walk *walk)
 	return first;
 }
 
-static enum oatrace_status enqueue(struct oat_marker_walk *walk, const Oatrace__Marker *message,
+static enum oatrace_status enqueue(struct oat_marker_walk *walk, struct oat_marker marker, unsigned kind,
 				   struct oatrace_error *err)
 {
-	struct oat_marker marker;
 	size_t name;
 
-	OAT_TRY(oat_get_marker(message, &marker, err));
 	if (!oat_names_add(&walk->names, marker.name, strlen(marker.name), &name) ||
 	    (name == walk->latest_open.count && !OAT_PUSH(walk->latest_open, 0)))
 		return oat_no_memory(err);
@@ -113,12 +111,34 @@ static enum oatrace_status enqueue(struct oat_marker_walk *walk, const Oatrace__
 		return too_many(walk, MOST_QUEUED, "markers out of order", err);
 	struct oat_queued_marker queued = { OAT_MAX(OAT_MIN(marker.cpu_ns, UINT64_MAX - 1), 1u),
 					    (uint64_t)marker.pid << 32 | marker.thread,
-					    (walk->queued_count++ << NAME_BITS | name) << KIND_BITS | marker.kind };
+					    (walk->queued_count++ << NAME_BITS | name) << KIND_BITS | kind };
 
 	if (!OAT_RESERVE(walk->queue, walk->queue.count + 1))
 		return oat_no_memory(err);
 	sift_up(walk->queue.items, walk->queue.count++, queued);
 	return OATRACE_OK;
+}
+
+static enum oatrace_status enqueue_packet(struct oat_marker_walk *walk, const Oatrace__Marker *message,
+					  struct oatrace_error *err)
+{
+	struct oat_marker marker;
+
+	OAT_TRY(oat_get_marker(message, &marker, err));
+	return enqueue(walk, marker, marker.kind, err);
+}
+
+static enum oatrace_status enqueue_loss(void *user, struct oat_loss loss, struct oatrace_error *err)
+{
+	struct oat_marker_walk *walk = user;
+	struct oatrace_file *file = walk->cursor.file;
+
+	if (!__atomic_exchange_n(&file->has_lost_markers, true, __ATOMIC_RELAXED))
+		oat_note(&file->options.notes,
+			 "damage may have taken markers of %s; the ranges named " OAT_LOST_MARKERS " tell when",
+			 file->input.name);
+	OAT_TRY(enqueue(walk, (struct oat_marker){ loss.begin, .name = OAT_LOST_MARKERS }, LOSS_BEGINS, err));
+	return enqueue(walk, (struct oat_marker){ loss.end, .name = OAT_LOST_MARKERS }, OAT_MARK_END, err);
 }
 
 static enum oatrace_status enqueue_frame(struct oat_marker_walk *walk, struct oatrace_error *err)
@@ -127,10 +147,12 @@ static enum oatrace_status enqueue_frame(struct oat_marker_walk *walk, struct oa
 	const Oatrace__Packet *packet;
 	enum oatrace_status status;
 
+	cursor->take_loss = enqueue_loss;
+	cursor->user = walk;
 	do {
 		status = oat_cursor_next(cursor, &packet, err);
 		if (status == OATRACE_OK && packet->marker)
-			status = enqueue(walk, packet->marker, err);
+			status = enqueue_packet(walk, packet->marker, err);
 	} while (status == OATRACE_OK && cursor->position < cursor->frame.body_size);
 	walk->is_read = status == OATRACE_END;
 	walk->settled_ns = walk->frame_floors[cursor->next_entry];
@@ -146,8 +168,8 @@ static enum oatrace_status open_range(struct oat_marker_walk *walk, const struct
 		return oat_no_memory(err);
 	edge->slot = (walk->unused_slot ? walk->unused_slot : (uint32_t)walk->open.count) - 1;
 	walk->unused_slot = walk->open.items[edge->slot].next;
-	walk->open.items[edge->slot] =
-		(struct oat_open_marker){ marker->cpu_ns, marker->thread, walk->latest_open.items[edge->name] };
+	walk->open.items[edge->slot] = (struct oat_open_marker){ marker->cpu_ns, marker->thread,
+								 walk->latest_open.items[edge->name], walk->losses };
 	walk->latest_open.items[edge->name] = edge->slot + 1;
 	return OATRACE_OK;
 }
@@ -169,6 +191,7 @@ static void close_range(struct oat_marker_walk *walk, uint64_t thread, struct oa
 	struct oat_open_marker *open = &walk->open.items[edge->slot = *link - 1];
 
 	edge->begin_ns = open->cpu_ns;
+	edge->spans_loss = open->losses != walk->losses;
 	*link = open->next;
 	open->next = walk->unused_slot;
 	walk->unused_slot = edge->slot + 1;
@@ -187,19 +210,23 @@ enum oatrace_status oat_markers_next(struct oat_marker_walk *walk, struct oat_ma
 	OAT_TRY(settle_next(walk, err));
 	if (walk->queue.count) {
 		struct oat_queued_marker marker = dequeue(walk);
+		unsigned kind = marker.rest % (1 << KIND_BITS);
 
-		*edge = (struct oat_marker_edge){ marker.rest % (1 << KIND_BITS),
+		*edge = (struct oat_marker_edge){ kind == LOSS_BEGINS ? OAT_MARK_BEGIN : kind,
 						  (marker.rest >> KIND_BITS) % (1 << NAME_BITS), marker.cpu_ns,
-						  marker.cpu_ns, 0 };
+						  .begin_ns = marker.cpu_ns };
 		if (edge->kind == OAT_MARK_END)
 			close_range(walk, marker.thread, edge);
-		return edge->kind == OAT_MARK_BEGIN ? open_range(walk, &marker, edge, err) : OATRACE_OK;
+		if (edge->kind == OAT_MARK_BEGIN)
+			OAT_TRY(open_range(walk, &marker, edge, err));
+		walk->losses += kind == LOSS_BEGINS;
+		return OATRACE_OK;
 	}
 	while (walk->leftover_name < walk->latest_open.count && !walk->latest_open.items[walk->leftover_name])
 		walk->leftover_name++;
 	if (walk->leftover_name == walk->latest_open.count)
 		return OATRACE_END;
-	*edge = (struct oat_marker_edge){ OAT_MARK_END, walk->leftover_name, UINT64_MAX, 0, 0 };
+	*edge = (struct oat_marker_edge){ OAT_MARK_END, walk->leftover_name, .cpu_ns = UINT64_MAX };
 	close_range(walk, 0, edge);
 	return OATRACE_OK;
 }
@@ -217,6 +244,8 @@ enum oatrace_status oat_markers_open_at(struct oat_marker_walk *walk, uint64_t c
 		OAT_TRY(settle_next(walk, err));
 	}
 	for (size_t name = 0; name < walk->latest_open.count; name++) {
+		if (!strcmp(walk->names.list.items[name].text, OAT_LOST_MARKERS))
+			continue;
 		for (uint32_t slot = walk->latest_open.items[name]; slot; slot = walk->open.items[slot - 1].next) {
 			const struct oat_open_marker *open = &walk->open.items[slot - 1];
 			struct oat_marker begin = { open->cpu_ns, OAT_MARK_BEGIN, (uint32_t)(open->thread >> 32),

@@ -3,7 +3,7 @@
 #define ANALYZER_MARKERS_H
 
 #include "base/names.h"
-#include "format/file.h"
+#include "format/cursor.h"
 
 /* A point has a `kind` of its own. A range whose begin was not recorded has only an end, with a `begin_ns` of 0. */
 struct oat_marker_edge {
@@ -11,8 +11,12 @@ struct oat_marker_edge {
 	uint32_t name;	 /* in the walk's names */
 	uint64_t cpu_ns; /* UINT64_MAX for the end of a range that was never ended */
 	uint64_t begin_ns;
-	uint32_t slot; /* the same at a range's begin and end, and unique among those that are open */
+	uint32_t slot;	 /* the same at a range's begin and end, and unique among those that are open */
+	bool spans_loss; /* of markers, so that this end may not be that begin's */
 };
+
+/* Each time in which markers were lost is a range of this name. */
+#define OAT_LOST_MARKERS "(lost markers)"
 
 struct oat_marker_walk {
 	struct oat_cursor cursor;
@@ -26,6 +30,7 @@ struct oat_marker_walk {
 	OAT_ARRAY(uint32_t) latest_open;	/* by name: a slot, plus 1 */
 	uint32_t unused_slot;			/* plus 1 */
 	uint32_t leftover_name;
+	uint32_t losses; /* that have begun */
 };
 
 /* Free it even after a failure. */

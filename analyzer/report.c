@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analyzer/emitter.h"
-#include "analyzer/repair.h"
 #include "analyzer/replay.h"
 #include "analyzer/table.h"
 #include "format/query_packets.h"
@@ -215,13 +214,6 @@ static void note_sources(const struct oat_outline *outline)
 	}
 }
 
-/* What these views are made of leaves no gap when it is lost. */
-static bool rests_on_events(const struct oat_view *view)
-{
-	return view == &oat_marker_view || view == &oat_name_view || view == &oat_process_view ||
-	       view == &oat_query_view;
-}
-
 static enum oatrace_status open_report(struct report *report, struct oatrace_file *const *files, size_t file_count,
 				       const struct oat_request *request, struct oatrace_error *err)
 {
@@ -236,8 +228,6 @@ static enum oatrace_status open_report(struct report *report, struct oatrace_fil
 	if (output->file && (output->format == OATRACE_FORMAT_CSV ||
 			     (output->format == OATRACE_FORMAT_TEXT && outline->view != &oat_total_view)))
 		note_sources(outline);
-	for (size_t i = 0; rests_on_events(outline->view) && i < file_count; i++)
-		OAT_TRY(oat_repair_warn(files[i], &outline->options.notes, err));
 	return OATRACE_OK;
 }
 

@@ -34,6 +34,8 @@ struct oat_client {
 	uint64_t total[OAT_ENGINE_CLASSES]; /* the cycles that have passed on xe; 0 on i915 */
 };
 
+#define OAT_PROCESS_SAMPLE_NS (OAT_NS_PER_S / 10) /* between two samples */
+
 /* Every client that had ever been busy at that moment. */
 struct oat_process_sample {
 	uint64_t cpu_ns;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "format/cursor.h"
 #include "format/packets.h"
 
 /* Blocks this small keep an IGT file's reports in the cache between reading and turning them. */

@@ -19,7 +19,7 @@ struct oatrace_file {
 	struct oat_index index; /* an IGT file has no entries, and a total only once it has been surveyed */
 
 	uint64_t checked_kinds; /* atomic; those that oat_file_check_frames() has been through */
-	bool is_repair_known;	/* atomic; the notes have been searched for that of a repair */
+	bool has_lost_markers;	/* atomic; and has said so */
 	bool is_igt;
 	bool igt_is_xe;
 
@@ -51,21 +51,5 @@ enum oatrace_status oat_container_open(struct oatrace_file *file, struct oatrace
 
 /* Lists every intact frame of the recording, which is that of the first metadata unless file->recording is set. */
 enum oatrace_status oat_container_scan(struct oatrace_file *file, struct oat_index *index, struct oatrace_error *err);
-
-/* Walks the packets of one kind and series, passing over damage. Set the first five members and zero the rest. */
-struct oat_cursor {
-	struct oatrace_file *file;
-	uint32_t kind, series;
-	uint64_t from, to; /* frames wholly outside these times are skipped; `to` may be 0 for no end */
-
-	size_t next_entry, position;
-	const struct oat_entry *entry; /* the open frame, or NULL */
-	struct oat_frame frame;
-};
-
-/* The packet is valid until the next call. Ends with OATRACE_END. */
-enum oatrace_status oat_cursor_next(struct oat_cursor *cursor, const Oatrace__Packet **packet,
-				    struct oatrace_error *err);
-void oat_cursor_free(struct oat_cursor *cursor);
 
 #endif

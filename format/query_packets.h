@@ -3,7 +3,7 @@
 #define FORMAT_QUERY_PACKETS_H
 
 #include "engine/query_accumulator.h"
-#include "format/file.h"
+#include "format/cursor.h"
 #include "format/writer.h"
 
 /* Set the first three members and zero the rest. */
@@ -28,7 +28,7 @@ void oat_query_writer_free(struct oat_query_writer *writer);
 
 struct oat_query_reader {
 	struct oat_snapshot_layout layout;
-	struct oat_cursor cursor; /* its window may be narrowed before the first event */
+	struct oat_cursor cursor; /* it may be given a window and take_loss before the first event */
 	const Oatrace__Queries *message;
 	size_t next;
 	struct oat_query_event event;

@@ -105,7 +105,10 @@ enum oatrace_status oat_query_reader_open(struct oat_query_reader *reader, struc
 	*reader = (struct oat_query_reader){
 		.cursor = { .file = file, .kind = OATRACE__LABEL__KIND__QUERIES, .series = stream }
 	};
-	return oat_query_total(file, stream) ? next_packet(reader, err) : OATRACE_END;
+	OAT_TRY(oat_query_total(file, stream) ? next_packet(reader, err) : OATRACE_END);
+	oat_cursor_rewind(&reader->cursor);
+	reader->message = NULL;
+	return OATRACE_OK;
 }
 
 enum oatrace_status oat_query_reader_next(struct oat_query_reader *reader, struct oat_query_event *event,

@@ -1,4 +1,5 @@
 /* Shaders in a recording. Only what was parsed is stored, and so none of the log that surrounded it. */
+#include "format/cursor.h"
 #include "format/file.h"
 #include "format/packets.h"
 #include "format/shaders.h"

@@ -289,6 +289,17 @@ enum oatrace_status oat_writer_processes(struct oat_writer *writer, uint32_t pas
 	return OATRACE_OK;
 }
 
+enum oatrace_status oat_writer_loss(struct oat_writer *writer, uint32_t kind, uint32_t series, uint64_t begin,
+				    uint64_t end, struct oatrace_error *err)
+{
+	struct oat_label label = {
+		.kind = kind, .series = series, .begin = begin, .end = end, .tally.buffers_lost = 1
+	};
+
+	OAT_TRY(oat_writer_flush(writer, err));
+	return oat_writer_frame(writer, &label, NULL, 0, err);
+}
+
 enum oatrace_status oat_writer_note(struct oat_writer *writer, uint64_t cpu_ns, const char *text,
 				    struct oatrace_error *err)
 {

@@ -35,6 +35,10 @@ enum oatrace_status oat_writer_marker(struct oat_writer *writer, uint32_t pass, 
 enum oatrace_status oat_writer_processes(struct oat_writer *writer, uint32_t pass,
 					 const struct oat_process_sample *sample, struct oatrace_error *err);
 
+/* Says that markers or queries of these times were lost. */
+enum oatrace_status oat_writer_loss(struct oat_writer *writer, uint32_t kind, uint32_t series, uint64_t begin,
+				    uint64_t end, struct oatrace_error *err);
+
 /* Something that whoever reads the file should know: "the GPU vanished", "12 markers were dropped". */
 enum oatrace_status oat_writer_note(struct oat_writer *writer, uint64_t cpu_ns, const char *text,
 				    struct oatrace_error *err);

@@ -6,8 +6,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#define SAMPLE_PERIOD (100 * OAT_MS)
-
 /*
  * Looking through every descriptor of the machine is what costs. So only the recorded command's processes and new ones,
  * which are the likely ones to open a GPU, are searched at every sample, and each of the others at every twentieth.
@@ -265,7 +263,7 @@ static void *run(void *user)
 	struct oat_sampler *sampler = user;
 
 	for (bool is_last = false; !is_last; sample(sampler))
-		is_last = oat_bell_wait(sampler->bell, SAMPLE_PERIOD);
+		is_last = oat_bell_wait(sampler->bell, OAT_PROCESS_SAMPLE_NS);
 	return NULL;
 }
 

@@ -5,7 +5,6 @@
 #include "analyzer/export/export.h"
 #include "analyzer/markers.h"
 #include "analyzer/outline.h"
-#include "analyzer/repair.h"
 #include "analyzer/replay.h"
 #include "analyzer/stalls/whole.h"
 #include "format/packets.h"
@@ -104,6 +103,15 @@ static enum oatrace_status copy_correlations(struct copier *copier, const struct
 	return OATRACE_OK;
 }
 
+static enum oatrace_status keep_query_loss(void *user, struct oat_loss loss, struct oatrace_error *err)
+{
+	struct oat_query_writer *writer = user;
+
+	OAT_TRY(oat_query_writer_flush(writer, err));
+	return oat_writer_loss(writer->writer, OATRACE__LABEL__KIND__QUERIES, writer->stream, loss.begin, loss.end,
+			       err);
+}
+
 static enum oatrace_status copy_events(struct copier *copier, struct oat_query_reader *reader,
 				       struct oat_query_writer *writer, struct oatrace_error *err)
 {
@@ -114,6 +122,9 @@ static enum oatrace_status copy_events(struct copier *copier, struct oat_query_r
 	OAT_TRY(oat_query_reader_open(reader, copier->file, feed->stream_index, err));
 	OAT_TRY(oat_query_writer_start(writer, oat_query_total(copier->file, feed->stream_index)->origin, err));
 	reader->cursor.from = feed->from;
+	reader->cursor.to = feed->to;
+	reader->cursor.take_loss = keep_query_loss;
+	reader->cursor.user = writer;
 	while ((status = oat_query_reader_next(reader, &event, err)) == OATRACE_OK) {
 		if (!oat_query_event_cut(&event, feed->from, feed->to))
 			continue;
@@ -183,10 +194,10 @@ static void keep_stall_read(void *user, uint32_t pass, uint64_t cpu_ns)
 }
 
 /* The time at a cut's edges belongs to processes through the samples just outside it. */
-static struct window window_of(const struct copier *copier, const struct oat_entry *entry)
+static struct window window_of(const struct copier *copier, const struct oat_label *total)
 {
-	struct window window = copier->windows[entry->series];
-	uint64_t margin = entry->kind == OATRACE__LABEL__KIND__PROCESSES && window.to ? OAT_NS_PER_S / 2 : 0;
+	struct window window = copier->windows[total->series];
+	uint64_t margin = total->kind == OATRACE__LABEL__KIND__PROCESSES && window.to ? OAT_NS_PER_S / 2 : 0;
 
 	return (struct window){ window.from - OAT_MIN(window.from, margin),
 				window.to + OAT_MIN(UINT64_MAX - window.to, margin) };
@@ -201,21 +212,20 @@ static enum oatrace_status keep_begin(void *user, const struct oat_marker *begin
 
 static enum oatrace_status keep_open_markers(struct copier *copier, struct oatrace_error *err)
 {
-	enum oatrace_status status = OATRACE_OK;
+	struct oat_marker_walk walk;
+	enum oatrace_status status = oat_markers_open(&walk, copier->file, copier->pass, err);
 
-	for (copier->pass = 0; status == OATRACE_OK && copier->pass < OAT_MAX_STREAMS; copier->pass++) {
-		struct oat_marker_walk walk;
-
-		if (!copier->windows[copier->pass].to ||
-		    !oat_index_total(&copier->file->index, OATRACE__LABEL__KIND__MARKERS, copier->pass))
-			continue;
-		status = oat_markers_open(&walk, copier->file, copier->pass, err);
-		if (status == OATRACE_OK)
-			status =
-				oat_markers_open_at(&walk, copier->windows[copier->pass].from, keep_begin, copier, err);
-		oat_markers_free(&walk);
-	}
+	if (status == OATRACE_OK)
+		status = oat_markers_open_at(&walk, copier->windows[copier->pass].from, keep_begin, copier, err);
+	oat_markers_free(&walk);
 	return status;
+}
+
+static enum oatrace_status keep_marker_loss(void *user, struct oat_loss loss, struct oatrace_error *err)
+{
+	const struct copier *copier = user;
+
+	return oat_writer_loss(copier->writer, OATRACE__LABEL__KIND__MARKERS, copier->pass, loss.begin, loss.end, err);
 }
 
 /* A packet without a time belongs to every cut. */
@@ -225,14 +235,15 @@ static bool is_in_window(const Oatrace__Packet *packet, const struct window *win
 	return *time >= window->from && *time <= window->to;
 }
 
-static enum oatrace_status cut_frame(struct copier *copier, const struct oat_entry *entry, struct oat_frame *frame,
-				     struct oatrace_error *err)
+static enum oatrace_status cut_frame(struct copier *copier, struct oat_cursor *cursor, struct oatrace_error *err)
 {
+	const struct oat_entry *entry = cursor->entry;
+	struct oat_frame *frame = &cursor->frame;
 	const Oatrace__Packet *packet;
 	struct oatrace_error cause;
 	enum oatrace_status status;
 	struct oat_buffer *body;
-	struct window window = window_of(copier, entry);
+	struct window window = { cursor->from, cursor->to };
 	uint64_t time;
 
 	for (size_t start = 0, end = 0; (status = oat_frame_next(frame, &end, &packet, &cause)) == OATRACE_OK;
@@ -245,26 +256,47 @@ static enum oatrace_status cut_frame(struct copier *copier, const struct oat_ent
 	return oat_file_survive(copier->file, entry, status, &cause, err);
 }
 
+static enum oatrace_status copy_whole(struct copier *copier, const struct oat_frame *frame, struct oatrace_error *err)
+{
+	return oat_writer_frame(copier->writer, &frame->label, frame->body, frame->body_size, err);
+}
+
+/* The markers or the process samples of a pass. */
+static enum oatrace_status copy_series(struct copier *copier, const struct oat_label *total, struct oatrace_error *err)
+{
+	bool is_markers = total->kind == OATRACE__LABEL__KIND__MARKERS;
+	struct window window = is_cut(copier) ? window_of(copier, total) : (struct window){ 0, UINT64_MAX };
+	struct oat_cursor cursor = { copier->file,  total->kind, total->series,
+				     window.from,   window.to,	 .take_loss = is_markers ? keep_marker_loss : NULL,
+				     .user = copier };
+	enum oatrace_status status = OATRACE_OK;
+
+	copier->pass = total->series;
+	if (!window.to || (copier->options->pass && copier->pass + 1 != copier->options->pass))
+		return OATRACE_OK;
+	if (is_markers && is_cut(copier))
+		OAT_TRY(keep_open_markers(copier, err));
+	while (status <= OATRACE_END && (status = oat_cursor_next_frame(&cursor, err)) == OATRACE_OK)
+		status = is_cut(copier) ? cut_frame(copier, &cursor, err) : copy_whole(copier, &cursor.frame, err);
+	oat_cursor_free(&cursor);
+	return status == OATRACE_END ? OATRACE_OK : status;
+}
+
+static bool is_of_pass(uint32_t kind)
+{
+	return kind == OATRACE__LABEL__KIND__MARKERS || kind == OATRACE__LABEL__KIND__PROCESSES;
+}
+
 /* Kinds that we do not know cannot be cut, so they are kept whole. */
 static enum oatrace_status copy_frame(struct copier *copier, const struct oat_entry *entry, struct oat_frame *frame,
 				      struct oatrace_error *err)
 {
-	struct window window = window_of(copier, entry);
-	bool is_of_pass =
-		entry->kind == OATRACE__LABEL__KIND__MARKERS || entry->kind == OATRACE__LABEL__KIND__PROCESSES;
-
 	if (entry->kind == OATRACE__LABEL__KIND__REPORTS || entry->kind == OATRACE__LABEL__KIND__CORRELATIONS ||
 	    entry->kind == OATRACE__LABEL__KIND__QUERIES || entry->kind == OATRACE__LABEL__KIND__STALLS ||
-	    (entry->kind == OATRACE__LABEL__KIND__ATTACHMENTS && copier->options->shaders) ||
-	    (is_of_pass && copier->options->pass && entry->series + 1u != copier->options->pass) ||
-	    (is_of_pass && is_cut(copier) && (entry->end < window.from || entry->begin > window.to)))
+	    is_of_pass(entry->kind) || (entry->kind == OATRACE__LABEL__KIND__ATTACHMENTS && copier->options->shaders))
 		return OATRACE_OK;
 	OAT_TRY(oat_file_load(copier->file, entry, frame, err));
-	if (entry->kind == OATRACE__LABEL__KIND__METADATA)
-		return OATRACE_OK;
-	if (is_of_pass && is_cut(copier))
-		return cut_frame(copier, entry, frame, err);
-	return oat_writer_frame(copier->writer, &frame->label, frame->body, frame->body_size, err);
+	return entry->kind == OATRACE__LABEL__KIND__METADATA ? OATRACE_OK : copy_whole(copier, frame, err);
 }
 
 static enum oatrace_status choose_streams(struct copier *copier, struct oatrace_error *err)
@@ -317,15 +349,22 @@ static enum oatrace_status copy(struct copier *copier, const struct oat_sink *si
 		return oat_fail(err, OATRACE_ERR_ARGUMENT,
 				"%s has no reports in that window; 'oatrace info' shows its duration",
 				file->input.name);
-	if (is_cut(copier))
-		OAT_TRY(keep_open_markers(copier, err));
+	for (size_t i = 0; i < file->index.totals.count; i++) {
+		if (is_of_pass(file->index.totals.items[i].kind))
+			OAT_TRY(copy_series(copier, &file->index.totals.items[i], err));
+	}
 	for (size_t i = 0; i < file->index.entries.count; i++) {
 		enum oatrace_status status = copy_frame(copier, &file->index.entries.items[i], frame, err);
 
 		if (status > OATRACE_END)
 			return status;
 	}
-	OAT_TRY(oat_repair_note(file, copier->writer, err));
+	if (oatrace_file_damage(file)) {
+		char note[sizeof file->damage + 64];
+
+		snprintf(note, sizeof note, "saved from a file that was not whole: %s", file->damage);
+		OAT_TRY(oat_writer_note(copier->writer, 0, note, err));
+	}
 	return oat_writer_finish(copier->writer, err);
 }
 

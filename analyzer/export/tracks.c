@@ -6,7 +6,6 @@
 #include "analyzer/cells.h"
 #include "analyzer/human.h"
 #include "analyzer/markers.h"
-#include "analyzer/repair.h"
 #include "analyzer/replay.h"
 #include "analyzer/report.h"
 #include "format/query_packets.h"
@@ -218,7 +217,8 @@ static enum oatrace_status take_row(const struct relay *relay, const struct oatr
 		slice.name = "gap";
 	} else if (relay->kind == OAT_SLICE_CONTEXT) {
 		*oat_put_cell(name, OATRACE_CONTEXT, row[relay->name_at]) = '\0';
-	} else if (row[relay->start_at].known && row[relay->end_at].known && slice.start_ns <= slice.end_ns) {
+	} else if (row[relay->name_at].known && row[relay->start_at].known && row[relay->end_at].known &&
+		   slice.start_ns <= slice.end_ns) {
 		*oat_put_cell(stpcpy(name, "query "), OATRACE_INTEGER, row[relay->name_at]) = '\0';
 	} else {
 		return OATRACE_OK;
@@ -324,8 +324,6 @@ static enum oatrace_status play_markers(const struct play *play, struct oatrace_
 	if (status == OATRACE_OK && !clock.count)
 		oat_note(&play->sources->outline.options.notes,
 			 "%s has no clock correlation left, so its markers cannot be placed", file->input.name);
-	if (status == OATRACE_OK && clock.count)
-		status = oat_repair_warn(file, &play->sources->outline.options.notes, err);
 	if (status == OATRACE_OK && clock.count)
 		status = oat_markers_open(&walk, file, stream->pass, err);
 	if (status == OATRACE_OK && clock.count)

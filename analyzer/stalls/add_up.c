@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "analyzer/markers.h"
-#include "analyzer/repair.h"
 #include "analyzer/stalls/profile.h"
 #include "base/pipeline.h"
 #include "base/text.h"
@@ -89,7 +88,6 @@ static enum oatrace_status find_ranges(struct marker_search *search, struct oatr
 	const char *file = profile->file->input.name, *name = profile->options.marker;
 	bool has_pass[OAT_MAX_STREAMS] = { false };
 
-	OAT_TRY(oat_repair_warn(profile->file, &profile->options.notes, err));
 	for (size_t i = 0; i < profile->sources.count; i++)
 		has_pass[profile->sources.items[i].stream.pass] = true;
 	for (uint32_t pass = 0; pass < OAT_MAX_STREAMS; pass++) {

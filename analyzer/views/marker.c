@@ -35,6 +35,7 @@ struct markers {
 	struct oat_marker_walk walk;
 	struct oat_marker_edge edge; /* the next */
 	bool has_edge, is_walked;
+	bool has_loss; /* of markers, within the window and so far */
 	struct oat_sweep sweep;
 	OAT_ARRAY(struct open_range) open; /* by slot */
 	struct oat_reorder reorder;
@@ -58,7 +59,8 @@ static struct range range_of(const struct oat_scene *scene, const struct oat_mar
 	uint64_t from = scene->options->from_ns ? scene->from : 0;
 
 	return (struct range){ start, end, start < scene->to && (end > from || start >= from),
-			       edge->begin_ns && edge->cpu_ns != UINT64_MAX && start >= from && end <= scene->to };
+			       edge->begin_ns && edge->cpu_ns != UINT64_MAX && !edge->spans_loss && start >= from &&
+				       end <= scene->to };
 }
 
 static enum oatrace_status count_names(struct oat_scene *scene, struct oatrace_error *err)
@@ -149,6 +151,15 @@ static enum oatrace_status begin_range(struct oat_scene *scene, uint32_t slot, s
 	return oat_sweep_begin(&markers->sweep, scene, &markers->open.items[slot].reading, err);
 }
 
+/* Rows of two passes meet by their number, which after a loss is not known. */
+static bool joins_passes(const struct oat_scene *scene)
+{
+	const struct oat_metadata *metadata = &scene->file->metadata;
+
+	return !scene->options->pass &&
+	       metadata->streams.items[metadata->streams.count - 1]->pass != metadata->streams.items[0]->pass;
+}
+
 static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter *emitter, struct oatrace_error *err)
 {
 	struct markers *markers = scene->state;
@@ -166,9 +177,11 @@ static enum oatrace_status take_edge(struct oat_scene *scene, struct oat_emitter
 				      &figures.gathered, err));
 	else if (edge->kind == OAT_MARK_END)
 		figures.gathered = markers->sweep.total;
-	/* A range that runs past the recording touches time that nobody saw. One that --from or --to cuts does not. */
-	if (edge->kind == OAT_MARK_END &&
-	    ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to)))
+	/* What lies past the recording touches time that nobody saw. A range that --from or --to cuts does not. */
+	if ((range.start < scene->from && !scene->options->from_ns) || figures.end < OAT_MIN(range.end, scene->to))
+		figures.flags = OATRACE_FLAG_GAP;
+	markers->has_loss |= edge->spans_loss && range.is_seen;
+	if (edge->spans_loss || (markers->walk.losses && joins_passes(scene)))
 		figures.flags = OATRACE_FLAG_GAP;
 	figures.length = figures.end - figures.start;
 	if (figures.flags && range.is_whole)
@@ -217,6 +230,7 @@ static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emit
 		OAT_TRY(oat_ledger_get(&markers->sums, i, &sum, err));
 		if (!sum.has_ranges)
 			continue;
+		sum.flags |= markers->has_loss ? OATRACE_FLAG_GAP : 0u;
 		set_keys(scene, i, &sum, &row);
 		OAT_TRY(oat_emit_window(emitter, scene, row.keys, &row.keys[FLAGS], &row.gathered, row.length, err));
 	}

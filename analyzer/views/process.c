@@ -6,6 +6,7 @@
 
 #include "analyzer/sweep.h"
 #include "base/names.h"
+#include "format/cursor.h"
 #include "format/packets.h"
 
 #define ENGINE_KEY(name, engines) OAT_KEY(name, OATRACE_INTEGER, "ns", "How long the process kept " engines " busy")
@@ -165,13 +166,19 @@ static enum oatrace_status take_client(struct oat_scene *scene, const struct oat
 static void credit(const struct oat_scene *scene, struct process *process, const struct oat_gathered *window,
 		   uint64_t length, uint64_t before, uint64_t after, uint64_t all)
 {
+	process->flags |= after - before < all ? OATRACE_FLAG_ESTIMATE : 0u;
+	/* Whole ticks decide, so that a process without one, whose values are empty, gets no counts either. */
+	if (window->covered) {
+		before = oat_scale(window->covered, before, all);
+		after = oat_scale(window->covered, after, all);
+		all = window->covered;
+	}
 #define SHARE(value) (oat_scale((value), after, all) - oat_scale((value), before, all))
 	for (uint32_t i = 0; i < scene->stream->layout.counter_count; i++)
 		process->gathered.sums.raw[i] += SHARE(window->sums.raw[i]);
 	process->gathered.covered += SHARE(window->covered);
 	process->gathered.bridged += window->bridged;
 	process->length += SHARE(window->covered) + SHARE(length - window->covered);
-	process->flags |= after - before < all ? OATRACE_FLAG_ESTIMATE : 0u;
 #undef SHARE
 }
 
@@ -204,6 +211,15 @@ static enum oatrace_status share_out(struct oat_scene *scene, struct oatrace_err
 	return OATRACE_OK;
 }
 
+/* Before the first sample and after the last, nobody is known to be busy. Up to a sample's interval is always so. */
+static void flag_unsampled(const struct oat_scene *scene)
+{
+	struct processes *state = scene->state;
+
+	if (state->sweep.time - state->shared_to > oat_ns_to_ticks(scene->stream, OAT_PROCESS_SAMPLE_NS))
+		state->nobody.flags |= OATRACE_FLAG_ESTIMATE;
+}
+
 static enum oatrace_status take_sample(struct oat_scene *scene, struct oatrace_error *err)
 {
 	struct processes *state = scene->state;
@@ -219,6 +235,8 @@ static enum oatrace_status take_sample(struct oat_scene *scene, struct oatrace_e
 		if (sample->clients[i].device == scene->stream->device)
 			OAT_TRY(take_client(scene, &sample->clients[i], seen, whole, err));
 	}
+	if (!state->previous_ns)
+		flag_unsampled(scene);
 	state->previous_ns = sample->cpu_ns;
 	return share_out(scene, err);
 }
@@ -277,6 +295,7 @@ static enum oatrace_status end(struct oat_scene *scene, struct oat_emitter *emit
 	if (!state->clock.count)
 		return OATRACE_OK;
 	OAT_TRY(sweep_block(scene, NULL, emitter, err));
+	flag_unsampled(scene);
 	OAT_TRY(share_out(scene, err));
 	for (uint32_t i = 0; i < state->weights.count; i++) {
 		struct process process;

@@ -19,6 +19,7 @@ struct replay {
 	struct oat_feed feed;
 	struct oat_parcel parcel;
 	struct oat_query_outcome outcome;
+	struct oat_emitter *emitter;
 	uint64_t named, unnamed[OAT_QUERY_FAILURES]; /* of the queries that failed */
 };
 
@@ -84,6 +85,24 @@ static enum oatrace_status emit(struct oat_scene *scene, struct oat_emitter *emi
 	return oat_emit(emitter, cells, outcome->failure ? NULL : &outcome->sums, outcome->failure ? 0 : 100, err);
 }
 
+/* One row without a number stands for the queries that lay wholly in lost frames. A series opens without any. */
+static enum oatrace_status emit_loss(void *user, struct oat_loss loss, struct oatrace_error *err)
+{
+	const struct oat_scene *scene = user;
+	const struct replay *replay = scene->state;
+	const struct oatrace_cell cells[OAT_COUNT(keys)] = {
+		[2] = oat_query_time(scene->stream, scene->origin, oatrace_integer_cell(loss.begin)),
+		oat_query_time(scene->stream, scene->origin, oatrace_integer_cell(loss.end)),
+		oatrace_integer_cell(OATRACE_FLAG_GAP),
+	};
+
+	if (loss.end <= oat_query_total(scene->file, scene->stream_index)->origin)
+		return OATRACE_OK;
+	oat_note(&scene->options->notes, "damage to the file may have taken queries between %s and %s",
+		 oatrace_time_phrase(cells[2].integer).text, oatrace_time_phrase(cells[3].integer).text);
+	return oat_emit(replay->emitter, cells, NULL, 0, err);
+}
+
 static enum oatrace_status reach(struct replay *replay, struct oat_query_event *event, struct oatrace_error *err)
 {
 	while (!oat_accumulator_reach(&replay->accumulator, event)) {
@@ -128,6 +147,9 @@ static enum oatrace_status take_all(struct oat_scene *scene, struct oat_emitter 
 	OAT_TRY(oat_feed_open(&replay->feed, scene->file, scene->stream_index, err));
 	replay->feed.from = replay->reader.cursor.from = from;
 	replay->reader.cursor.to = to;
+	replay->reader.cursor.take_loss = emit_loss;
+	replay->reader.cursor.user = scene;
+	replay->emitter = emitter;
 	replay->accumulator.walk = (struct oat_walk){ scene->stream, .layout = &replay->reader.layout };
 	while ((status = oat_query_reader_next(&replay->reader, &event, err)) == OATRACE_OK) {
 		if (oat_query_event_cut(&event, from, to))

@@ -445,6 +445,11 @@ class Recording:
                 zero = min(zero, self.correlate(number, cpu_ns, "cpu_ns", "ticks"))
         return lambda ticks: (ticks - zero) * 10**9 // stream.oa_hz
 
+    def losses(self):
+        """The loss frames, as [kind, series, begin, end]."""
+        return [[frame.kind, frame.series, frame.begin, frame.begin + frame.length]
+                for frame in self.select(MARKERS) + self.select(QUERIES) if frame.buffers_lost]
+
     def sorted_markers(self, number):
         return sorted(self.packets(MARKERS, "marker", self.streams[number].pass_), key=lambda marker: marker.cpu_ns)
 

@@ -13,7 +13,8 @@ FOLDER = harness.SOURCE / "fixtures"
 SCHEMA = harness.SOURCE / "format/proto/oatrace.proto"
 FIXTURES = sorted(FOLDER.glob("*.oat"))
 BUFFER_LOST = 2
-OPTIONAL_RESULTS = {"ranges", "query_counters", "stall_losses"}
+LOST = "(lost markers)"
+OPTIONAL_RESULTS = {"ranges", "query_counters", "stall_losses", "losses"}
 read = functools.cache(oat.Recording)
 
 
@@ -63,6 +64,7 @@ def results(recording):
         "query_counters": {str(query.number): nonzero(query_counters(recording.streams[n], query))
                            for n in streams for query in recording.queries(n) if query.sums},
         "stall_losses": recording.stall_losses(),
+        "losses": recording.losses(),
         "queries": {str(query.number): query_counts(query) for n in streams for query in recording.queries(n)},
         "stalls": {hex(address): nonzero(counts) for address, counts in recording.stall_totals().items()},
         "records_sha256": records and digest(records),
@@ -281,6 +283,12 @@ class Oatrace(harness.Case):
     def test_markers_are_at_the_readers_times(self, path, recording):
         for number, markers in enumerate(known(path)["markers"]):
             rows, shown = self.view(path, number, "marker", "GPU_TIME"), []
+            clock = recording.clock(number)
+            lost = [[clock(recording.correlate(number, time, "cpu_ns", "ticks")) for time in times]
+                    for kind, _, *times in known(path).get("losses", []) if kind == oat.MARKERS]
+            self.assertEqual([[int(row["start_ns"]), int(row["end_ns"])] for row in rows if row["marker"] == LOST],
+                             lost)
+            rows = [row for row in rows if row["marker"] != LOST]
             for row in rows:
                 edges = {"begin": "start_ns", "end": "end_ns"} if row["GPU_TIME"] else {"point": "start_ns"}
                 shown += [[int(row[column]), kind, row["marker"]] for kind, column in edges.items()]
@@ -291,8 +299,12 @@ class Oatrace(harness.Case):
     @for_each_stream(oat.QUERIES)
     def test_queries_have_the_readers_times_flags_and_counters(self, path, recording, number):
         clock, stream = recording.clock(number), recording.streams[number]
-        for query, raw, row in zip(recording.queries(number), self.view(path, number, "query"),
-                                   self.view(path, number, "query", "all"), strict=True):
+        tables = [self.view(path, number, "query", counters) for counters in ("raw", "all")]
+        self.assertEqual([(int(row["start_ns"]), int(row["end_ns"])) for row in tables[0] if not row["query"]],
+                         [(clock(begin), clock(end)) for kind, series, begin, end in known(path).get("losses", [])
+                          if (kind, series) == (oat.QUERIES, number)])
+        numbered = ([row for row in rows if row["query"]] for rows in tables)
+        for query, raw, row in zip(recording.queries(number), *numbered, strict=True):
             self.assertEqual(int(row["query"]), query.number)
             for column, ticks in ("start_ns", query.start), ("end_ns", query.end):
                 if row[column] or query.sums:  # some failures leave a snapshot without a time

@@ -1,6 +1,9 @@
 """What a damaged file and its repair say about the damage."""
+import struct
+
 import crafted
 import harness
+import oat_reader
 from crafted import MARKERS, packet
 
 BEGIN, END = 1, 2
@@ -64,16 +67,80 @@ class Repair(harness.Case):
         message = self.damage_of(first, self.frames[3], self.frames[2], *self.frames[4:], self.tail)
         self.assertIn(f"frame 2 has moved from byte {len(first)} to {len(first) + len(self.frames[3])}", message)
 
-    def test_results_from_the_markers_of_a_repaired_file_carry_one_warning(self):
-        (self.dir / "whole.oat").write_bytes(self.whole)
-        self.damage_of(*self.frames[:5], *self.frames[6:], self.tail)
-        for command in (("report", "{}", "--by", "marker", "-c", "A0"), ("check", "{}", "--by", "name", "A0 > 0"),
-                        ("diff", "whole.oat", "{}", "--by", "marker", "-c", "A0"),
-                        ("convert", "{}", "-o", "out.pftrace", "-c", "A0")):
-            for name, count in (("saved.oat", 1), ("whole.oat", 0)):
-                message = self.oatrace(*(word.format(name) for word in command)).stderr
-                self.assertEqual(message.count("may be missing"), count, command)
-        self.assertEqual(self.oatrace("report", "saved.oat", "-c", "A0").stderr, "")
+    def flipped(self, number):
+        frame = self.frames[number]
+        return *self.frames[:number], frame[:-1] + bytes([frame[-1] ^ 1]), *self.frames[number + 1:]
+
+    def markers(self, name, view, status):
+        return [(row["marker"], int(row["start_ns"]) // 1000, int(row["end_ns"]) // 1000, row["flags"], row["p99_ns"])
+                for row in self.table("report", name, "--by", view, "-c", "A0", status=status)]
+
+    def test_a_range_across_lost_markers_is_flagged_and_is_no_percentile(self):
+        """Without the index, the lost frame could have been anywhere between its neighbours."""
+        for parts, lost in (((*self.flipped(5), self.tail), (1500, 1500)), (self.flipped(5), (500, 2500)),
+                            ((*self.frames[:5], *self.frames[6:], self.tail), (500, 2500))):
+            self.damage_of(*parts)
+            self.oatrace("verify", "saved.oat")
+            for name, status in (("in.oat", 3), ("saved.oat", 0)):
+                for view in "marker", "name":
+                    self.assertEqual(self.markers(name, view, status),
+                                     [("step", 500, 2500, "gap", ""), ("(lost markers)", *lost, "gap", "")])
+            self.assertIn("may have taken markers", self.oatrace("convert", "saved.oat", "-o", "a.pftrace").stderr)
+            self.oatrace("convert", "saved.oat", "--from", "100us", "--to", "2800us", "-o", "cut.oat")
+            self.assertEqual([row[0] for row in self.markers("cut.oat", "marker", 0)], ["step", "(lost markers)"])
+
+    def test_damage_elsewhere_leaves_the_markers_alone(self):
+        self.damage_of(*self.flipped(0), self.frames[0], self.tail)
+        self.assertEqual(self.markers("saved.oat", "marker", 0),
+                         [("step", 500, 1500, "", "1000000"), ("step", 1500, 2500, "", "1000000")])
+
+    def test_a_point_outside_the_reports_is_flagged(self):
+        made = crafted.Recording().correlate().reports(0, 1000)
+        for time in 10**9 - 5000, 10**9 + 500_000, 10**9 + 2_000_000:
+            made.add(MARKERS, packet(5, {1: time, 5: "tick"}), begin=time)
+        (self.dir / "in.oat").write_bytes(made.finished())
+        self.assertEqual([row[1:4] for row in self.markers("in.oat", "marker", 0)],
+                         [(0, 0, "gap"), (500, 500, ""), (1000, 1000, "gap")])
+
+    def test_queries_in_a_lost_frame_leave_a_row(self):
+        self.run_program(harness.program("query_recording"), "whole.oat", "tglgt2", 3000, 2)
+        data = bytearray((self.dir / "whole.oat").read_bytes())
+        frame = oat_reader.Recording(self.dir / "whole.oat").select(oat_reader.QUERIES)[2]
+        data[frame.offset + frame.size // 2] ^= 1
+        self.damage_of(data)
+        whole = {row["query"]: row for row in self.table("report", "whole.oat", "--by", "query", "-c", "A0")}
+        for name, status in (("in.oat", 3), ("saved.oat", 0)):
+            rows = self.table("report", name, "--by", "query", "-c", "A0", status=status)
+            loss, = (row for row in rows if not row["query"])
+            missing = [whole[number] for number in whole.keys() - {row["query"] for row in rows}]
+            self.assertEqual((loss["flags"], loss["A0"]), ("gap", ""))
+            self.assertGreater(len(missing), 100)
+            self.assertGreaterEqual(min(int(row["start_ns"]) for row in missing), int(loss["start_ns"]))
+            self.assertLessEqual(max(int(row["end_ns"]) for row in missing), int(loss["end_ns"]))
+
+
+class Processes(harness.Case):
+    def table_of(self, samples, ticks=400_000):
+        """Each sample is a time in ms and the running busy times of processes 1, 2 and so on."""
+        made = crafted.Recording().correlate()
+        report = [struct.pack("<II", n, 3 * n) + bytes(16) + struct.pack("<II", 1, 0) for n in (0, ticks)]
+        made.add(crafted.REPORTS, packet(3, {1: report[0], 5: report[1]}), 0, crafted.ORIGIN, ticks)
+        for ms, *busy in samples:
+            clients = [crafted.message({2: n, 3: n, 4: f"p{n}", 5: crafted.packed([ns])})
+                       for n, ns in enumerate(busy, 1)]
+            made.add(crafted.PROCESSES, packet(6, {1: 10**9 + ms * 10**6, 2: clients}), begin=10**9 + ms * 10**6)
+        (self.dir / "in.oat").write_bytes(made.finished())
+        return self.table("report", "in.oat", "--by", "process", "-c", "A0")
+
+    def test_a_long_time_without_samples_makes_the_nameless_row_an_estimate(self):
+        for first, last, is_flagged in (50, 350, False), (150, 350, True), (50, 250, True):
+            rows = self.table_of([(first, 0), (last, 10**6)])
+            self.assertEqual([row["process"] for row in rows], ["p1", ""])
+            self.assertEqual("estimate" in rows[1]["flags"], is_flagged, (first, last))
+
+    def test_a_share_of_less_than_a_tick_takes_nothing_from_the_total(self):
+        rows = self.table_of([(0, 0, 0), (400, 900, 399_999_100)])
+        self.assertEqual(sum(int(row["A0"] or 0) for row in rows), 1_200_000)
 
 
 if __name__ == "__main__":
