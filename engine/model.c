@@ -89,7 +89,7 @@ bool oat_topology_parse(struct oat_topology *topology, const uint8_t *bytes, siz
 	memset(topology->eu_masks, 0, sizeof topology->eu_masks);
 	bytes += HEAD;
 	size -= HEAD;
-	for (size_t at = 0; at < slices * cores; at++) {
+	for (size_t at = 0; cores && at < slices * cores; at++) {
 		if (!mask_bit(bytes, size, 0, at / cores) ||
 		    !mask_bit(bytes, size, core_offset + at / cores * core_stride, at % cores))
 			continue;
