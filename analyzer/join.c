@@ -3,10 +3,7 @@
 
 #include "analyzer/sieve.h"
 
-/*
- * The rows of one identity are a chain through the file. Each is stored after a link, which is the number of the next,
- * or 0 where that is the very next row; so a view without identity never writes one.
- */
+/* The rows of one identity are a chain. Each is stored after a link, which is the number of the next. */
 struct oat_namesakes {
 	uint64_t first, last;
 	uint64_t next; /* this pass's next partner, or NO_ROW */
@@ -17,12 +14,12 @@ struct oat_namesakes {
 
 void oat_join_free(struct oat_join *join)
 {
-	oat_input_close(&join->file);
+	oat_ledger_free(&join->rows);
 	free(join->namesakes.items);
 	oat_names_free(&join->identities);
 	oat_buffer_free(&join->identity);
 	oat_buffer_free(&join->row);
-	*join = (struct oat_join){ .file.fd = -1 };
+	*join = (struct oat_join){ 0 };
 }
 
 void oat_join_begin_pass(struct oat_join *join)
@@ -60,42 +57,43 @@ static enum oatrace_status find_namesakes(struct oat_join *join, const struct oa
 	return OATRACE_OK;
 }
 
-static size_t row_size(const struct oat_sieve *sieve)
-{
-	return sieve->outline->columns.count * sizeof(struct oatrace_cell);
-}
-
-static uint64_t link_offset(const struct oat_sieve *sieve, uint64_t number)
-{
-	return number * (LINK_SIZE + row_size(sieve));
-}
-
+/* Brings a row and its link to join->row, from where store() takes both back. */
 enum oatrace_status oat_join_read(struct oat_sieve *sieve, uint64_t number, struct oatrace_cell **row,
 				  struct oatrace_error *err)
 {
-	OAT_TRY(oat_input_read(&sieve->join.file, link_offset(sieve, number), LINK_SIZE + row_size(sieve),
-			       &sieve->join.row, err));
-	*row = (struct oatrace_cell *)(sieve->join.row.bytes + LINK_SIZE);
-	return OATRACE_OK;
+	struct oat_join *join = &sieve->join;
+
+	join->rows.record_size = LINK_SIZE + sieve->outline->columns.count * sizeof **row;
+	if (!oat_buffer_room(&join->row, join->rows.record_size))
+		return oat_no_memory(err);
+	*row = (struct oatrace_cell *)(join->row.bytes + LINK_SIZE);
+	return oat_ledger_get(&join->rows, (uint32_t)number, join->row.bytes, err);
 }
 
-static enum oatrace_status write_row(struct oat_sieve *sieve, uint64_t number, const struct oatrace_cell *row,
-				     struct oatrace_error *err)
+static enum oatrace_status store(struct oat_join *join, uint64_t number, struct oatrace_error *err)
 {
-	return oat_temporary_write(&sieve->join.file, link_offset(sieve, number) + LINK_SIZE, row, row_size(sieve),
-				   err);
+	return oat_ledger_put(&join->rows, (uint32_t)number, join->row.bytes, err);
 }
 
 static enum oatrace_status append(struct oat_sieve *sieve, struct oat_namesakes *rows, const struct oatrace_cell *row,
 				  struct oatrace_error *err)
 {
-	uint64_t number = sieve->join.row_count++;
+	struct oat_join *join = &sieve->join;
+	uint64_t number = join->row_count++;
+	struct oatrace_cell *stored;
 
-	if (rows->last != NO_ROW && rows->last + 1 != number)
-		OAT_TRY(oat_temporary_write(&sieve->join.file, link_offset(sieve, rows->last), &number, LINK_SIZE,
-					    err));
+	if (number > UINT32_MAX)
+		return oat_fail(err, OATRACE_ERR_LIMIT,
+				"more than 2^32 rows cannot be joined; choose a pass with --pass");
+	if (rows->last != NO_ROW) {
+		OAT_TRY(oat_join_read(sieve, rows->last, &stored, err));
+		memcpy(join->row.bytes, &number, LINK_SIZE);
+		OAT_TRY(store(join, rows->last, err));
+	}
 	rows->last = number;
-	return write_row(sieve, number, row, err);
+	OAT_TRY(oat_join_read(sieve, number, &stored, err));
+	memcpy(stored, row, join->rows.record_size - LINK_SIZE);
+	return store(join, number, err);
 }
 
 static void combine(const struct oat_outline *outline, struct oatrace_cell *joined, const struct oatrace_cell *row)
@@ -119,8 +117,6 @@ enum oatrace_status oat_join_add(struct oat_sieve *sieve, struct oatrace_cell *r
 	struct oat_namesakes *rows;
 	struct oatrace_cell *joined;
 
-	if (join->file.fd < 0)
-		OAT_TRY(oat_temporary_open(&join->file, err));
 	if (!oat_sieve_keep_texts(sieve, row))
 		return oat_no_memory(err);
 	OAT_TRY(find_namesakes(join, row + outline->place_count, outline->view->identity_count, &rows, err));
@@ -130,7 +126,7 @@ enum oatrace_status oat_join_add(struct oat_sieve *sieve, struct oatrace_cell *r
 
 	OAT_TRY(oat_join_read(sieve, partner, &joined, err));
 	memcpy(&link, join->row.bytes, LINK_SIZE);
-	rows->next = partner == rows->last ? NO_ROW : link ? link : partner + 1;
+	rows->next = partner == rows->last ? NO_ROW : link;
 	combine(outline, joined, row);
-	return write_row(sieve, partner, joined, err);
+	return store(join, partner, err);
 }

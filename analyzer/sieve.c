@@ -12,7 +12,7 @@ struct oat_ranked {
 
 void oat_sieve_init(struct oat_sieve *sieve, const struct oat_outline *outline, struct oatrace_table *table)
 {
-	*sieve = (struct oat_sieve){ .outline = outline, .table = table, .join.file.fd = -1 };
+	*sieve = (struct oat_sieve){ .outline = outline, .table = table };
 }
 
 static void drop_ranked_from(struct oat_sieve *sieve, uint64_t first)

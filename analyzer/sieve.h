@@ -2,12 +2,13 @@
 #ifndef ANALYZER_SIEVE_H
 #define ANALYZER_SIEVE_H
 
+#include "analyzer/ledger.h"
 #include "analyzer/outline.h"
 #include "base/names.h"
 
-/* Rows of several passes, kept in a temporary file until the last pass is done. */
+/* Rows of several passes, kept until the last pass is done. */
 struct oat_join {
-	struct oat_input file; /* its descriptor is -1 until there is a row */
+	struct oat_ledger rows;
 	uint64_t row_count;
 	bool is_later_pass;
 	struct oat_names identities;

@@ -178,7 +178,7 @@ class Counts(Confined):
 
     @slow
     def test_the_names_of_all_passes_together(self):
-        self.seconds = 60
+        self.seconds = 3
         recording = Recording(stream([counter("X")]), stream([counter("Y")], pass_index=1))
         for series, names in enumerate((range(2**18), [2**18])):
             points = b"".join(b"\x0a\x09\x2a\x07\x2a\x05%05x" % n for n in names)
@@ -215,7 +215,7 @@ class Counts(Confined):
 
     @slow
     def test_embedded_instructions(self):
-        self.seconds = 60
+        self.seconds = 3
         shader = packet(11, {1: message({4: 2048, 6: [message({1: n}) for n in range(128)]})})
         recording = with_reports().stalls(0, 1).add(ATTACHMENTS, shader * 2**12, count=2**12).repeat(32)
         self.past("16777216 instructions", recording.finished(), ["stalls"])
