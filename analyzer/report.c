@@ -38,6 +38,7 @@ static enum oatrace_status in_order(void *user, struct oat_job *job, const struc
 	struct reports *reports = user;
 	const struct oat_block *block = parcel->block;
 
+	/* A block's first row may open the stream, and then its delta is the clock's whole value. */
 	for (uint32_t row = 1 < block->rows; reports->clock_field >= 0 && row < block->rows; row++) {
 		if (oat_block_delta(block, (uint32_t)reports->clock_field, row))
 			reports->clock_field = -1;

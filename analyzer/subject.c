@@ -1,6 +1,7 @@
 #include "analyzer/subject.h"
 
 #include "analyzer/outline.h"
+#include "format/query_packets.h"
 
 static void take_stream(struct oat_subject *subject, size_t index)
 {
@@ -78,4 +79,14 @@ const struct oat_stream *oat_subject_other(const struct oat_subject *subject)
 			return subject->file->metadata.streams.items[i];
 	}
 	return NULL;
+}
+
+uint64_t oat_lone_queries(const struct oat_subject *subject)
+{
+	const struct oat_label *queries =
+		subject->stream ? oat_query_total(subject->file, subject->stream_index) : NULL;
+	const struct oat_label *reports =
+		oat_index_total(&subject->file->index, OATRACE__LABEL__KIND__REPORTS, (uint32_t)subject->stream_index);
+
+	return queries && !(reports && reports->tally.reports) ? queries->tally.reports : 0;
 }

@@ -24,6 +24,9 @@ bool oat_subject_next_pass(struct oat_subject *subject);
 /* A stream of another unit or device, or NULL. */
 const struct oat_stream *oat_subject_other(const struct oat_subject *subject);
 
+/* The number of the subject's queries if it has no reports beside them, and else 0. */
+uint64_t oat_lone_queries(const struct oat_subject *subject);
+
 /* The GPU time of a row, in seconds, from its column GPU_TIME. */
 static inline double oat_subject_seconds(const struct oat_subject *subject, double ticks)
 {

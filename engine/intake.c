@@ -104,7 +104,7 @@ enum oatrace_status oat_intake_abandon(struct oat_intake *intake, uint64_t cpu_n
 
 bool oat_intake_is_in_gap(const struct oat_intake *intake)
 {
-	return intake->timeline.interrupted || intake->timeline.behind;
+	return oat_timeline_is_in_gap(&intake->timeline);
 }
 
 enum oatrace_status oat_intake_read(struct oat_intake *intake, uint64_t cpu_ns, struct oatrace_error *err)

@@ -35,7 +35,6 @@ void oat_intake_interrupt(struct oat_intake *intake);
 /* Ends a stream that stopped giving reports, with a gap that lasts until a CPU time. */
 enum oatrace_status oat_intake_abandon(struct oat_intake *intake, uint64_t cpu_ns, struct oatrace_error *err);
 
-/* Whether the latest reports were lost or stale, with none after them that counts. */
 bool oat_intake_is_in_gap(const struct oat_intake *intake);
 
 /* Hands over the block under way, if it holds anything. */

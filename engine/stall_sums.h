@@ -23,8 +23,7 @@ struct oat_stall_part {
 /* A zeroed one is empty. */
 struct oat_stall_sums {
 	OAT_ARRAY(struct oat_stall_row) rows;
-	OAT_ARRAY(uint64_t)
-	keys; /* the addresses of the first rows, which are sorted; later rows may repeat one another */
+	OAT_ARRAY(uint64_t) keys; /* the addresses of the first rows, which are sorted; later rows may repeat */
 };
 
 enum oatrace_status oat_stall_sums_add(struct oat_stall_sums *sums, const struct oat_stall_part *part,

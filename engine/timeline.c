@@ -152,7 +152,6 @@ static bool clock_has_restarted(const struct oat_timeline *timeline)
 /* A stale report has old counters too. If the GPU clock ran on as usual, the timestamp alone was set back. */
 static bool follows_directly(const struct oat_timeline *timeline, const uint8_t *report)
 {
-
 	const struct oat_stream *stream = timeline->stream;
 
 	if (timeline->behind || timeline->clock_field < 0)
@@ -273,9 +272,8 @@ bool oat_timeline_report(struct oat_timeline *timeline, struct oat_block *block,
 		timeline->distance -= OAT_MIN(step, timeline->distance);
 	if (!step && timeline->started && !timeline->behind && !memcmp(timeline->last, report, stream->layout.size)) {
 		/* A repeated report is an empty interval, and a gap that is due waits for the next. */
-	} else if (timeline->interrupted || timeline->behind || step > stream->longest_interval ||
-		   timeline->now > FARTHEST || follows_sleep(timeline, report) ||
-		   counters_were_reset(timeline, report, step) ||
+	} else if (oat_timeline_is_in_gap(timeline) || step > stream->longest_interval || timeline->now > FARTHEST ||
+		   follows_sleep(timeline, report) || counters_were_reset(timeline, report, step) ||
 		   (is_late && (clock_has_restarted(timeline) ||
 				(timeline->reports_were_lost && hides_a_lap(timeline, report, step))))) {
 		stored = cross_gap(timeline, block, report);
@@ -307,8 +305,8 @@ size_t oat_timeline_routine(struct oat_timeline *timeline, struct oat_block *blo
 		stream->layout.fields[timeline->clock_field < 0 ? OAT_TIME : timeline->clock_field];
 	uint64_t clocks = oat_field_read(&clock, timeline->last);
 
-	if (timeline->interrupted || timeline->behind || timeline->has_slept || !period ||
-	    period > stream->longest_interval || timeline->now > FARTHEST)
+	if (oat_timeline_is_in_gap(timeline) || timeline->has_slept || !period || period > stream->longest_interval ||
+	    timeline->now > FARTHEST)
 		return 0;
 	for (const uint8_t *report = reports; taken < count; taken++, report += stride) {
 		timestamp += period;

@@ -24,8 +24,7 @@ struct oat_timeline {
 	int id_at, context_at, clock_field; /* -1 if the layout has none */
 	uint64_t now;			    /* the latest time that any report has had */
 	uint64_t context;
-	uint64_t
-		offset; /* ticks minus timestamp, modulo the timestamp's range; changes when the GPU's clock restarts */
+	uint64_t offset; /* ticks minus timestamp, modulo its range; changes when the GPU's clock restarts */
 	bool started, behind, interrupted, reports_were_lost;
 
 	struct oat_correlation clock; /* the latest */
@@ -37,6 +36,12 @@ struct oat_timeline {
 };
 
 void oat_timeline_init(struct oat_timeline *timeline, const struct oat_stream *stream);
+
+/* Whether the latest reports were lost or stale, with none after them that counts. */
+static inline bool oat_timeline_is_in_gap(const struct oat_timeline *timeline)
+{
+	return timeline->interrupted || timeline->behind;
+}
 
 /* Fills in correlation->ticks. True if the GPU's clock has jumped against the CPU's. */
 bool oat_timeline_correlate(struct oat_timeline *timeline, struct oat_correlation *correlation);

@@ -149,7 +149,7 @@ enum oatrace_status oat_igt_read(struct oat_igt_reader *reader, struct oat_windo
 		status = take_record(reader, window, block, reports, err);
 	}
 	oat_timeline_end(&reader->timeline, block);
-	if (walk->offset == input->size && (reader->timeline.interrupted || reader->timeline.behind))
+	if (walk->offset == input->size && oat_timeline_is_in_gap(&reader->timeline))
 		oat_timeline_abandon(&reader->timeline, reader->timeline.clock.cpu_ns);
 	if (reader->failure.status != OATRACE_OK)
 		return oat_fail(err, reader->failure.status, "%s", reader->failure.message);

@@ -14,17 +14,24 @@ static bool look_up(pid_t pid, struct oat_relative *process)
 {
 	char text[1024];
 	const char *at = oat_read_text(text, sizeof text, "/proc/%d/stat", pid) ? strrchr(text, ')') : NULL;
+	bool is_zombie = at && !strncmp(at, ") Z", 3);
 
 	*process = (struct oat_relative){ .pid = pid };
-	if (!at || !strncmp(at, ") Z", 3))
-		return false;
-	for (int field = 0; field <= START_FIELD && (at = strchr(at + 1, ' ')); field++) {
+	for (int field = 0; at && field <= START_FIELD && (at = strchr(at + 1, ' ')); field++) {
 		if (field == PARENT_FIELD)
 			process->parent = (pid_t)strtol(at, NULL, 10);
 		if (field == START_FIELD)
 			process->born = strtoull(at, NULL, 10);
 	}
-	return at != NULL;
+	return at && !is_zombie;
+}
+
+pid_t oat_parent_of(pid_t pid)
+{
+	struct oat_relative process;
+
+	look_up(pid, &process);
+	return process.parent;
 }
 
 static bool lives(const struct oat_relative *member)

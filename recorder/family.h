@@ -14,6 +14,8 @@ struct oat_relative {
 	uint64_t born; /* tells it from a later process with the same id */
 };
 
+pid_t oat_parent_of(pid_t pid); /* 0 if there is no such process */
+
 /* A zeroed one is empty. Release `items` with free(). */
 typedef OAT_ARRAY(struct oat_relative) oat_family;
 

@@ -349,7 +349,6 @@ static enum oatrace_status plan_device(struct planner *planner, struct oatrace_e
 
 static enum oatrace_status check_stall_options(const struct oatrace_record_options *options, struct oatrace_error *err)
 {
-
 	if (options->stalls > OATRACE_STALLS_ALONE)
 		return oat_fail(err, OATRACE_ERR_ARGUMENT, "`stalls` is none of enum oatrace_stall_mode");
 	if (!options->stalls && (options->stall_cycles || options->has_stall_gt || options->shaders))

@@ -6,6 +6,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "recorder/family.h"
+
 /*
  * Looking through every descriptor of the machine is what costs. So only the recorded command's processes and new ones,
  * which are the likely ones to open a GPU, are searched at every sample, and each of the others at every twentieth.
@@ -165,9 +167,7 @@ static const struct process *find(const processes *list, uint32_t pid)
 
 static bool descends_from_us(const struct oat_sampler *sampler, uint32_t pid)
 {
-	char text[256];
-	const char *name_end = oat_read_text(text, sizeof text, "/proc/%u/stat", pid) ? strrchr(text, ')') : NULL;
-	uint32_t parent = name_end && strlen(name_end) > 4 ? (uint32_t)strtoul(name_end + 4, NULL, 10) : 0;
+	uint32_t parent = (uint32_t)oat_parent_of((pid_t)pid);
 	const struct process *known = find(&sampler->seen, parent);
 
 	return parent == (uint32_t)getpid() || (known && known->is_ours);

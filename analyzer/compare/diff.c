@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "analyzer/human.h"
-#include "analyzer/summary/verdict.h"
 
 static const struct oatrace_column marker_columns[] = {
 	{ "marker", OATRACE_TEXT, true, NULL, NULL, NULL },

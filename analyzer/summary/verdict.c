@@ -8,7 +8,6 @@
 #include "analyzer/human.h"
 #include "analyzer/summary/rules.h"
 #include "engine/counters.h"
-#include "format/query_packets.h"
 
 enum { FINDINGS = 12, MOST_READINGS = 1024, LONGEST_RETAKE_S = 10 };
 
@@ -365,16 +364,6 @@ static void apply_rules(struct trial *trial, const struct oat_judge *judge, cons
 		}
 	}
 	explain_doubt(trial, judge, subject);
-}
-
-uint64_t oat_lone_queries(const struct oat_subject *subject)
-{
-	const struct oat_label *queries =
-		subject->stream ? oat_query_total(subject->file, subject->stream_index) : NULL;
-	const struct oat_label *reports =
-		oat_index_total(&subject->file->index, OATRACE__LABEL__KIND__REPORTS, (uint32_t)subject->stream_index);
-
-	return queries && !(reports && reports->tally.reports) ? queries->tally.reports : 0;
 }
 
 static const char *obstacle(const struct oat_judge *judge, const struct oat_subject *subject)

@@ -26,7 +26,4 @@ void oat_judge_decide(const struct oat_judge *judge, const struct oat_subject *s
 		      struct oatrace_verdict *verdict);
 void oat_judge_free(struct oat_judge *judge);
 
-/* The number of the subject's queries if it has no reports beside them, and else 0. */
-uint64_t oat_lone_queries(const struct oat_subject *subject);
-
 #endif
