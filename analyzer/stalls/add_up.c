@@ -198,6 +198,7 @@ static void count_reads(struct adder *adder, const struct load *load)
 			continue;
 		totals->records += read->count;
 		totals->drops += oat_stall_drops(&label.tally);
+		adder->profile->resets += (read->status & OATRACE_STALLS_RESET) != 0;
 		if (!before || read->cpu_ns == before)
 			continue;
 		totals->most_read_ns = OAT_MAX(totals->most_read_ns, read->cpu_ns - before);

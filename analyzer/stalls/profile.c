@@ -125,13 +125,18 @@ static bool tell_span(const struct oat_profile *profile, const struct oatrace_no
 bool oat_profile_tell_losses(const struct oat_profile *profile, const struct oatrace_notes *notes)
 {
 	const struct oatrace_stall_totals *totals = &profile->totals;
-	uint64_t dropped = totals->drops - totals->damaged;
+	uint64_t dropped = totals->drops - totals->damaged - profile->resets;
 
 	if (dropped)
 		oat_note(notes,
 			 "the kernel dropped stall records %" PRIu64
 			 " time%s, so counts are too low; try a larger --stall-rate",
 			 dropped, dropped == 1 ? "" : "s");
+	if (profile->resets)
+		oat_note(notes,
+			 "the GPU was reset %" PRIu64
+			 " time%s and lost its unread stall records, so counts are too low",
+			 profile->resets, profile->resets == 1 ? "" : "s");
 	if (totals->damaged)
 		oat_note(notes, "damage to the file took %s of stall records between %s and %s, so counts are too low",
 			 oatrace_time_phrase(totals->damaged_ns).text,

@@ -35,6 +35,7 @@ struct oat_profile {
 	uint64_t address_mask;
 	uint64_t duration_ns;		       /* that the chosen reads cover, added up over the streams */
 	uint64_t damage_from_ns, damage_to_ns; /* around all of totals.damaged */
+	uint64_t resets;		       /* the drops that are due to a reset of the GPU */
 
 	struct oat_stall_sums sums;
 	struct oat_stall_row total;

@@ -178,6 +178,8 @@ class Faults(Case):
         self.assertEqual([status for status in statuses if status], [2])
         self.assertEqual(statuses[-1], 0)
         self.assert_true_stalls()
+        self.assertIn("the GPU was reset 1 time and", self.stalls())
+        self.assertNotIn("--stall-rate", self.stalls())
 
     def test_a_lost_gpu_ends_the_capture_with_what_was_read(self):
         for fault, cause in ("unplug", "has vanished"), ("wedge", "is wedged"):
