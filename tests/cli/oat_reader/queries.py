@@ -1,119 +1,150 @@
-"""The result of a query, from its two snapshots and the reports between them."""
+"""A stream's queries: their events in pairs, and the sums between their snapshots."""
+import itertools
+import struct
 from types import SimpleNamespace
 
 from .codec import WORD
 from .reports import UNKNOWN, add_up, apply_report, counters_in, deltas_between, stored_value, word
 
+BEGIN, END, CANCEL = range(3)
 
-def rows_for_queries(stream, frames):
-    """A stream's rows, with times in gaps too, and with whether each follows a lost buffer or is in doubt."""
-    clock, rows = stream.layout.fields[:1], []
-    read, doubt_until, has_lost_buffer = 0, None, False
-    for frame in frames:
-        for place in range(frame.count + 1):
-            for time in (time for row, time in frame.reads if row == place):
-                if doubt_until is not None and time != read > doubt_until:
-                    doubt_until = None
-                read = time
-            for status in (status for row, status in frame.statuses if row == place):
-                has_lost_buffer |= bool(status & 2)
-                if status & 1:
-                    doubt_until = read + 20_000_000 + 2 * (stream.period * 10**9 // stream.oa_hz)
-            if place == frame.count:
-                break
-            row = SimpleNamespace(**vars(frame.rows[place]), is_in_doubt=doubt_until is not None, lost_buffer=False)
-            row.is_first = not place and not any(row.before)
-            if not row.deltas:
-                last = frame.rows[row.in_break.row + row.in_break.rows - 1]
-                later = frame.rows[place + 1:row.in_break.row + row.in_break.rows]
-                row.start = rows[-1].end if place else frame.begin
-                row.end = max(row.start, last.end - sum(deltas_between(clock, r.before, r.report)["GPU_TIME"]
-                                                        for r in later))
-                row.lost_buffer, has_lost_buffer = has_lost_buffer, False
-            rows.append(row)
+
+def read_events(packet):
+    count, size = len(packet.steps), packet.snapshot_size // 4
+    deltas, words = struct.unpack(f"<{count * size}I", packet.snapshots), [0] * size
+    columns = zip(packet.steps, itertools.accumulate(packet.numbers), itertools.accumulate(packet.ticks))
+    for place, (step, number, ticks) in enumerate(columns):
+        words = [value + delta & WORD for value, delta in zip(words, deltas[place::count])]
+        yield SimpleNamespace(step=step, number=number % 2**64, ticks=ticks % 2**64, length=packet.lengths[place],
+                              failure=packet.failures[place], snapshot=struct.pack(f"<{size}I", *words))
+
+
+def timed_rows(stream, frame):
+    """Copies of a frame's rows, with times and deltas in gaps too."""
+    rows = [SimpleNamespace(**vars(row), is_gap=row.deltas is None) for row in frame.rows]
+    for place, row in reversed(list(enumerate(rows))):
+        row.deltas = deltas_between(counters_in(stream.layout), row.before, row.report)
+        if row.is_gap and place > row.in_break.row:
+            row.start = rows[place - 1].end = max(row.end - row.deltas["GPU_TIME"], row.start)
     return rows
 
 
-def context_of(stream, event):
-    context = word(stream, "CONTEXT_ID", event.snapshot, None) if event.packet.has_report else None
-    return context and context & stream.contexts.id_mask
+def judged_rows(stream, frames, rule):
+    """A stream's timed rows, with what its statuses say of them."""
+    rows, read_time, buffer_lost, in_doubt, deadline, last_doubted = [], 0, False, False, 0, None
+    for frame in frames:
+        entries = [(place, kind, item) for kind, items in [("read", frame.reads), ("status", frame.statuses),
+                   ("row", enumerate(timed_rows(stream, frame)))] for place, item in items]
+        for _, kind, item in sorted(entries, key=lambda entry: entry[0]):
+            if kind == "read":
+                read_time = item
+                in_doubt = in_doubt and last_doubted in (None, read_time)
+                last_doubted = read_time if read_time > deadline else None
+            elif kind == "status":
+                buffer_lost = buffer_lost or bool(item & 2)
+                if item & 1:
+                    in_doubt, last_doubted = True, None
+                    deadline = read_time + 20 * 10**6 + 2 * stream.period * 10**9 // stream.oa_hz
+            else:
+                item.in_doubt, item.opens = in_doubt, not rows and item.is_gap and not any(item.before)
+                item.is_lost = item.is_gap and (buffer_lost or rule == 2 and in_doubt and not item.opens)
+                item.is_bridged = item.is_bridged or rule == 2 and in_doubt and item.opens
+                buffer_lost = buffer_lost and not item.is_gap
+                rows.append(item)
+    return rows
 
 
-def is_written(stream, fields, event):
-    if event.packet.has_report:
-        return word(stream, "REPORT_ID", event.snapshot) == 1000 + 2 * (event.number - 1) % 2**30 + event.step
-    return all(stored_value(field, event.snapshot) != 2**64 - 1 for field in fields)
+class Queries:
+    def __init__(self, stream, packets, report_frames):
+        self.stream, self.rule, self.has_report = stream, packets[0].rule, bool(packets[0].has_report)
+        self.events = [event for packet in packets for event in read_events(packet)]
+        self.rows = judged_rows(stream, report_frames, self.rule)
+        self.registers = {r.name: SimpleNamespace(name=r.name, bits=r.bits, low=r.offset, high=r.offset + 4,
+                                                  high_bytes=4 * (r.bits > 32)) for r in packets[0].registers}
+        self.rpstat = self.registers.pop("RPSTAT", None)
+        self.counters = {**{field.name: field for field in counters_in(stream.layout)}, **self.registers}
 
+    def __iter__(self):
+        begins = {}
+        for place, event in enumerate(self.events):
+            event.place = place
+            if event.step == BEGIN:
+                begins[event.number] = event
+                continue
+            begin = begins.pop(event.number, None)
+            if event.step == END:
+                start = begin.ticks if begin else event.ticks - event.length
+                yield self.query(event.number, start, event.ticks, begin and self.result(begin, event))
+        yield from (self.query(begin.number, begin.ticks, None, None) for begin in begins.values())
 
-def follow_reports(stream, rows, begin, end):
-    """What rules 1 and 2 make of a query: its sums, and the values that depend on rows. None if it has no result."""
-    fields, is_own_only, longest = counters_in(stream.layout), begin.packet.rule == 2, stream.longest_interval
+    def query(self, number, start, end, result):
+        sums, facts = result or (None, {})
+        return SimpleNamespace(number=number, start=start, end=end, has_report=self.has_report, sums=sums, facts=facts)
 
-    def precedes(time, report, event):
-        if time != event.ticks:
-            return time < event.ticks
-        deltas = deltas_between(fields, report, event.snapshot)
-        return all(deltas[field.name] < 2**(field.bits - 1) for field in fields)
+    def context(self, event):
+        return word(self.stream, "CONTEXT_ID", event.snapshot) & self.stream.contexts.id_mask
 
-    def place_of(event):
-        for place, row in enumerate(rows):
-            if not precedes(row.end, row.report, event):
-                is_inside = row.is_first or precedes(row.start, row.before, event)
-                return place if is_inside and row.end - event.ticks <= longest else None
+    def is_usable(self, event):
+        if event.failure:
+            return False
+        if self.has_report:
+            return word(self.stream, "REPORT_ID", event.snapshot) == 1000 + 2 * (event.number - 1) % 2**30 + event.step
+        return all(stored_value(field, event.snapshot) != 2**64 - 1 for field in self.counters.values())
 
-    def counts(row):
-        return not is_own_only or apply_report(stream, row.before, UNKNOWN) == context_of(stream, begin)
-
-    def spoils(gap):
-        has_jumped = (gap.end - gap.start - deltas_between(fields, gap.before, gap.report)["GPU_TIME"])
-        return counts(gap) or has_jumped % 2**fields[0].bits
-
-    places = place_of(begin), place_of(end)
-    if None in places or places[0] > places[1] or is_own_only and context_of(stream, begin) != context_of(stream, end):
+    def locate(self, event):
+        """The place of the row that a snapshot lies in, or None if there is none that will do."""
+        fields = counters_in(self.stream.layout)
+        for place, row in enumerate(self.rows):
+            if row.end > event.ticks or row.end == event.ticks and any(
+                    deltas_between([f], row.report, event.snapshot)[f.name] >= 2**(f.bits - 1) for f in fields):
+                is_near = row.end - event.ticks <= self.stream.longest_interval
+                return place if is_near and (row.opens or row.start <= event.ticks) else None
         return None
-    touched = rows[places[0]:places[1] + 1]
-    first, between, last = touched[0], touched[1:-1], touched[-1]
-    if any(row.lost_buffer or is_own_only and row.is_in_doubt and not row.deltas and not row.is_first
-           for row in touched):
-        return None
-    if first is last:
-        intervals, is_sound = [(begin.snapshot, end.snapshot)], end.ticks - begin.ticks <= longest
-    else:
-        intervals = [(begin.snapshot, first.report), *((row.before, row.report) for row in between if counts(row)),
-                     (last.before, end.snapshot)]
-        is_sound = (last.deltas and all(a.end == b.start for a, b in zip(touched, touched[1:])) and
-                    not any(spoils(row) for row in between if not row.deltas) and len(begin.contexts) == 1)
-    is_bridged = (first.is_bridged or last.is_bridged or is_own_only and first.is_first and first.is_in_doubt or
-                  any(row.is_bridged and (counts(row) or row.is_in_doubt) for row in between))
-    facts = {"INTERVALS": len(intervals), "DISJOINT": int(not all(map(counts, between))), "BRIDGED": int(is_bridged)}
-    if is_own_only:
-        facts.update(BEGIN_ID=word(stream, "REPORT_ID", first.report), END_ID=word(stream, "REPORT_ID", last.report))
-    return (add_up([deltas_between(fields, *interval) for interval in intervals]), facts) if is_sound else None
 
+    def result(self, begin, end):
+        """A query's sums and facts, or None."""
+        if not (self.is_usable(begin) and self.is_usable(end)) or end.ticks < begin.ticks:
+            return None
+        sums = deltas_between(self.counters.values(), begin.snapshot, end.snapshot)
+        time = self.counters["GPU_TIME"]
+        facts = dict(BEGIN_TIME=stored_value(time, begin.snapshot) % 2**time.bits, INTERVALS=1, DISJOINT=0, BRIDGED=0)
+        if self.has_report and word(self.stream, "CONTEXT_ID", begin.snapshot, None) is not None:
+            facts["CONTEXT"] = self.context(begin)
+        if self.rpstat:
+            facts["BEGIN_RPSTAT"], facts["END_RPSTAT"] = (stored_value(self.rpstat, event.snapshot) & WORD
+                                                          for event in (begin, end))
+        if self.rule and not self.follow_reports(begin, end, sums, facts):
+            return None
+        if facts["INTERVALS"] == 1 and end.ticks - begin.ticks > self.stream.longest_interval:
+            return None
+        if self.rule != 2:
+            sums["GPU_TIME"] = end.ticks - begin.ticks
+        return sums, facts
 
-def measure_query(stream, rows, begin, end):
-    """`begin` or `end` is None if it is missing. `facts` is what equations know beside the sums."""
-    packet = (begin or end).packet
-    registers = {r.name: SimpleNamespace(name=r.name, low=r.offset, high=r.offset + 4, high_bytes=4 * (r.bits > 32),
-                                         bits=r.bits) for r in packet.registers}
-    rpstat = registers.pop("RPSTAT", None)
-    fields = list({**{field.name: field for field in counters_in(stream.layout)}, **registers}.values())
-    query = SimpleNamespace(number=(begin or end).number, start=begin.ticks if begin else end.ticks - end.length,
-                            end=end and end.ticks, has_report=packet.has_report, sums=None, facts={})
-    if not all(event and not event.failure and is_written(stream, fields, event) for event in (begin, end)):
-        return query
-    length = end.ticks - begin.ticks
-    if packet.rule:
-        found = follow_reports(stream, rows, begin, end)
-    else:
-        found = length <= stream.longest_interval and ({}, {"INTERVALS": 1, "DISJOINT": 0, "BRIDGED": 0})
-    if length < 0 or not found:
-        return query
-    query.sums = {**deltas_between(fields, begin.snapshot, end.snapshot), "GPU_TIME": length, **found[0]}
-    query.facts = {**found[1], "BEGIN_TIME": stored_value(fields[0], begin.snapshot) % 2**fields[0].bits}
-    if context_of(stream, begin) is not None:
-        query.facts["CONTEXT"] = context_of(stream, begin)
-    if rpstat:
-        query.facts.update(BEGIN_RPSTAT=stored_value(rpstat, begin.snapshot) & WORD,
-                           END_RPSTAT=stored_value(rpstat, end.snapshot) & WORD)
-    return query
+    def follow_reports(self, begin, end, sums, facts):
+        """Mends the sums and facts for rules 1 and 2, and tells whether there is a result."""
+        first, last, context = self.locate(begin), self.locate(end), self.context(begin)
+        if first is None or last is None or last < first or self.rule == 2 and self.context(end) != context:
+            return False
+        rows, fields = self.rows[first:last + 1], counters_in(self.stream.layout)
+        if any(row.is_lost for row in rows) or any(a.end != b.start for a, b in itertools.pairwise(rows)):
+            return False
+        bridged, intervals = rows[0].is_bridged or rows[-1].is_bridged, []
+        for row in rows[1:-1]:
+            counts = self.rule == 1 or apply_report(self.stream, row.before, UNKNOWN) == context
+            if row.is_gap and (counts or (row.end - row.start) % 2**fields[0].bits != row.deltas["GPU_TIME"]):
+                return False
+            bridged = bridged or row.is_bridged and (counts or row.in_doubt)
+            intervals += [row.deltas] if counts else []
+        if first < last:
+            others = (e for e in self.events[begin.place:end.place] if e.step == BEGIN and self.is_usable(e))
+            if rows[-1].is_gap or any(self.context(other) != context for other in others):
+                return False
+            intervals += [deltas_between(fields, begin.snapshot, rows[0].report),
+                          deltas_between(fields, rows[-1].before, end.snapshot)]
+            sums.update(add_up(intervals))
+            facts.update(INTERVALS=len(intervals), DISJOINT=int(len(intervals) < len(rows)))
+        facts["BRIDGED"] = int(bridged)
+        if self.rule == 2:
+            facts["BEGIN_ID"], facts["END_ID"] = (word(self.stream, "REPORT_ID", rows[i].report) for i in (0, -1))
+        return True

@@ -3,14 +3,12 @@ import bisect
 import collections
 import itertools
 import operator
-import struct
 from pathlib import Path
 from types import SimpleNamespace
 
-from .codec import WORD
-from .frames import (ATTACHMENTS, CORRELATIONS, MARKERS, METADATA, QUERIES, REPORTS, STALLS, check_index, origin,
+from .frames import (ATTACHMENTS, CORRELATIONS, INDEX, MARKERS, METADATA, QUERIES, REPORTS, STALLS, check_index, origin,
                      require, scan)
-from .queries import context_of, measure_query, rows_for_queries
+from .queries import Queries
 from .reports import add_up, context_name, count_statuses, read_rows
 from .stalls import REASONS, unpack_stalls
 
@@ -74,11 +72,6 @@ class Recording:
                 zero = min(zero, self.correlate(number, cpu_ns, "cpu_ns", "ticks"))
         return lambda ticks: (ticks - zero) * 10**9 // stream.oa_hz
 
-    def losses(self):
-        """The loss frames, as [kind, series, begin, end]."""
-        return [[frame.kind, frame.series, frame.begin, frame.begin + frame.length]
-                for frame in self.select(MARKERS) + self.select(QUERIES) if frame.buffers_lost]
-
     def sorted_markers(self, number):
         return sorted(self.packets(MARKERS, "marker", self.streams[number].pass_), key=lambda marker: marker.cpu_ns)
 
@@ -90,16 +83,26 @@ class Recording:
                 for marker in self.sorted_markers(number)]
 
     def ranges(self, number):
-        """The same markers in pairs, as [begin, end, name] in the order of the ends."""
-        clock, begins, ranges = self.clock(number), collections.defaultdict(list), []
-        for marker in self.sorted_markers(number):
-            time, opened = clock(self.correlate(number, marker.cpu_ns, "cpu_ns", "ticks")), begins[marker.name]
-            if marker.kind == 1:
-                opened.insert(0, (time, marker.pid, marker.thread))
-            elif marker.kind == 2 and opened:
-                place = next((n for n, begin in enumerate(opened[:256]) if begin[1:] == (marker.pid, marker.thread)), 0)
-                ranges.append([opened.pop(place)[0], time, marker.name])
+        """The paired markers of a stream's pass, as [begin, end, name] in the order of their ends."""
+        ranges, open_begins = [], collections.defaultdict(list)
+        for marker, (time, kind, name) in zip(self.sorted_markers(number), self.markers(number)):
+            begins, owner = open_begins[name], (marker.pid, marker.thread)
+            if kind == "begin":
+                begins.append((owner, time))
+            elif kind == "end" and begins:
+                place = next((i for i in range(len(begins))[::-1][:256] if begins[i][0] == owner), -1)
+                ranges.append([begins.pop(place)[1], time, name])
         return ranges
+
+    def losses(self):
+        """The loss frames, as [kind, series, begin, end]."""
+        return [[frame.kind, frame.series, frame.begin, frame.begin + frame.length]
+                for frame in self.select(MARKERS) + self.select(QUERIES) if frame.buffers_lost]
+
+    def queries(self, number):
+        """A stream's queries in the order of their ends, and then those that never ended."""
+        if packets := self.packets(QUERIES, "queries", number):
+            yield from Queries(self.streams[number], packets, self.select(REPORTS, number))
 
     def contexts(self, number):
         """A stream's sums by context."""
@@ -108,33 +111,6 @@ class Recording:
             if row.deltas and not row.is_duplicate:
                 groups[context_name(row.context)].append(row.deltas)
         return {name: add_up(deltas) for name, deltas in groups.items()}
-
-    def events(self, number):
-        for queries in self.packets(QUERIES, "queries", number):
-            count = len(queries.steps)
-            steps = [word for word, in struct.iter_unpack("<I", queries.snapshots)]
-            columns = [itertools.accumulate(steps[at:at + count]) for at in range(0, len(steps), count or 1)]
-            snapshots = [struct.pack(f"<{len(words)}I", *(word & WORD for word in words)) for words in zip(*columns)]
-            for step, query, ticks, length, failure, snapshot in zip(
-                    queries.steps, itertools.accumulate(queries.numbers), itertools.accumulate(queries.ticks),
-                    queries.lengths, queries.failures, snapshots, strict=True):
-                yield SimpleNamespace(packet=queries, step=step, number=query, ticks=ticks % 2**64, failure=failure,
-                                      length=length, snapshot=snapshot)
-
-    def queries(self, number):
-        """A stream's queries in the order of their ends. `sums` is None in one that has no result."""
-        stream, begins = self.streams[number], {}
-        rows = rows_for_queries(stream, self.select(REPORTS, number))
-        for event in self.events(number):
-            begin = begins.pop(event.number, None)
-            if event.step == 0:
-                begins[event.number], event.contexts = event, set()
-                for other in [] if event.failure else begins.values():
-                    other.contexts.add(context_of(stream, event))
-            elif event.step == 1:
-                yield measure_query(stream, rows, begin, event)
-        for begin in begins.values():
-            yield measure_query(stream, rows, begin, None)
 
     def stall_totals(self):
         """The counts at each address."""
@@ -147,17 +123,20 @@ class Recording:
         return {address: dict(counts) for address, counts in sorted(totals.items())}
 
     def stall_losses(self):
-        """Each read with a status as [series, CPU time, interval, status], and missing frames as a repair would."""
+        """The reads with a status, and those that a repair would add, as [series, CPU time, interval, status]."""
         losses, ends = [], {}
         for frame in self.select(STALLS):
-            stalls, before = frame.stalls, frame.begin - frame.stalls.read_intervals[0]
-            end = ends.get(frame.series, origin([frame]))
-            if before > end:
+            intervals, end = frame.stalls.read_intervals, ends.get(frame.series, frame.begin - frame.elapsed)
+            before = frame.begin - intervals[0]
+            if before > end or frame.series not in ends and frame.elapsed:
                 losses.append([frame.series, before, before - end, 4])
-            times = list(itertools.accumulate(stalls.read_intervals, initial=before))[1:]
-            losses += [[frame.series, *read] for read in zip(times, stalls.read_intervals, stalls.read_statuses)
-                       if read[2]]
-            ends[frame.series] = times[-1]
+            reads = zip(itertools.accumulate(intervals), intervals, frame.stalls.read_statuses)
+            losses += [[frame.series, before + time, interval, status] for time, interval, status in reads if status]
+            ends[frame.series] = frame.begin + frame.length
+        for total in (total for index in self.packets(INDEX, "index") for total in index.totals):
+            end, last = ends.get(total.series, total.begin), total.begin + total.length
+            if total.kind == STALLS and (last > end or total.series not in ends):
+                losses.append([total.series, last, last - end, 4])
         return losses
 
     def shaders(self):
