@@ -77,6 +77,14 @@ class Bombs(Confined):
                   ["report", "--by", "process"])
         self.past("48 MiB", Recording().add(METADATA, packet(2, field(6, b"") * (2 * MIB))).finished())
 
+    @unittest.skipIf(harness.SANITIZE, "memory is not capped under a sanitizer")
+    def test_more_correlations_than_memory_holds_stop_only_the_commands_that_need_them(self):
+        self.mebibytes = 64
+        recording = with_reports().add(MARKERS, packet(5, {1: 10**9}), begin=10**9)
+        recording.add(CORRELATIONS, packet(4, {1: 10**9, 5: ORIGIN}) * 2**16, begin=10**9, count=2**16).repeat(31)
+        self.past("out of memory", recording.finished(), ["report", "--by", "marker"], ["convert", "-o", "out.oat"])
+        self.assertEqual(self.confined("report", "in", "-c", "A0", "--format", "csv").stdout.split(",")[-1], "300\n")
+
     def test_an_index_that_lists_more_than_the_file_holds_is_rebuilt(self):
         recording = with_reports()
         frames = recording.index([(12, REPORTS, 0, ORIGIN, 1)] * 65536) * 300
