@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from .codec import WORD
 from .reports import UNKNOWN, add_up, apply_report, counters_in, deltas_between, stored_value, word
 
-BEGIN, END, CANCEL = range(3)
+BEGIN, END = 0, 1
 
 
 def read_events(packet):
@@ -23,7 +23,7 @@ def timed_rows(stream, frame):
     """Copies of a frame's rows, with times and deltas in gaps too."""
     rows = [SimpleNamespace(**vars(row), is_gap=row.deltas is None) for row in frame.rows]
     for place, row in reversed(list(enumerate(rows))):
-        row.deltas = deltas_between(counters_in(stream.layout), row.before, row.report)
+        row.deltas = row.deltas or deltas_between(counters_in(stream.layout), row.before, row.report)
         if row.is_gap and place > row.in_break.row:
             row.start = rows[place - 1].end = max(row.end - row.deltas["GPU_TIME"], row.start)
     return rows

@@ -126,7 +126,7 @@ class Recording:
         """The reads with a status, and those that a repair would add, as [series, CPU time, interval, status]."""
         losses, ends = [], {}
         for frame in self.select(STALLS):
-            intervals, end = frame.stalls.read_intervals, ends.get(frame.series, frame.begin - frame.elapsed)
+            intervals, end = frame.stalls.read_intervals, ends.get(frame.series, origin([frame]))
             before = frame.begin - intervals[0]
             if before > end or frame.series not in ends and frame.elapsed:
                 losses.append([frame.series, before, before - end, 4])
